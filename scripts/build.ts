@@ -1,0 +1,34 @@
+// Bundles each program into dist/. A bundle loads in about half the time of its source modules.
+import { existsSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+
+const programs = [
+  { mcpkeep: "src/cli/main.ts" },
+  { daemon: "src/daemon/main.ts" },
+  { keeper: "src/keeper/main.ts" },
+  { "journal-writer": "src/store/writer.ts" },
+  { client: "src/ipc/index.ts" },
+].filter((entry) => existsSync(Object.values(entry)[0]));
+
+rmSync("dist", { recursive: true, force: true });
+await Promise.all(
+  programs.map((entryPoints) =>
+    build({
+      entryPoints,
+      outdir: "dist",
+      chunkNames: `${Object.keys(entryPoints)[0]}-[name]-[hash]`,
+      bundle: true,
+      splitting: true,
+      format: "esm",
+      platform: "node",
+      target: "node20.19",
+      mainFields: ["module", "main"],
+      // These carry native code or helper programs beside their JavaScript.
+      external: ["@photostructure/sqlite", "@napi-rs/keyring", "open"],
+      banner: {
+        js: 'import { createRequire as bundleRequire } from "node:module"; const require = bundleRequire(import.meta.url);',
+      },
+      logLevel: "warning",
+    }),
+  ),
+);
