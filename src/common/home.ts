@@ -1,0 +1,64 @@
+import { chmodSync, lstatSync, mkdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { UserError } from "./errors.ts";
+
+/** Where one person's mcpkeep keeps its files. */
+export interface Home {
+  dir: string;
+  /** Holds the sockets: `run/` in the home, or a short folder where that path would be too long. */
+  runDir: string;
+  socket: string;
+  keeperSocket: string;
+  logDir: string;
+  /** What the daemon remembers: the journal, keys, trust records. */
+  stateDir: string;
+}
+
+// macOS allows 104 bytes, Linux 108.
+const MAX_SOCKET_PATH_BYTES = 103;
+
+export function locateHome(dir: string | undefined = process.env.MCPKEEP_HOME): Home {
+  const root = resolve(dir || join(homedir(), ".mcpkeep"));
+  const fits = Buffer.byteLength(join(root, "run", "daemon.sock")) <= MAX_SOCKET_PATH_BYTES;
+  const runDir = fits ? join(root, "run") : shortRunDir(root);
+  return {
+    dir: root,
+    runDir,
+    socket: join(runDir, "daemon.sock"),
+    keeperSocket: join(runDir, "keeper.sock"),
+    logDir: join(root, "logs"),
+    stateDir: join(root, "state"),
+  };
+}
+
+export function createHome(home: Home): void {
+  for (const dir of [home.dir, home.runDir, home.logDir, home.stateDir]) {
+    try {
+      mkdirSync(dir, { recursive: true, mode: 0o700 });
+      chmodSync(dir, 0o700);
+    } catch (cause) {
+      throw new UserError("home_unusable", `Cannot use the folder ${dir}: ${String(cause)}`, {
+        hint: "Fix its permissions, or set MCPKEEP_HOME to a folder of your own.",
+        cause,
+      });
+    }
+  }
+  requireOwnRunDir(home);
+}
+
+/** Anyone can create a folder in /tmp, and a socket in it would receive our callers' variables. */
+export function requireOwnRunDir(home: Home): void {
+  const stats = lstatSync(home.runDir, { throwIfNoEntry: false });
+  if (!stats || (stats.isDirectory() && stats.uid === process.getuid?.())) return;
+  throw new UserError("home_unusable", `${home.runDir} is not a folder that you own.`, {
+    hint: "Remove it, or set MCPKEEP_HOME to a shorter path of your own.",
+  });
+}
+
+// Not under TMPDIR: agents start us with a stripped environment and must find the same socket.
+function shortRunDir(root: string): string {
+  const { createHash } = process.getBuiltinModule("node:crypto");
+  const digest = createHash("sha256").update(root).digest("hex").slice(0, 16);
+  return `/tmp/mcpkeep-${process.getuid?.()}-${digest}`;
+}

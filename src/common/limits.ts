@@ -1,0 +1,10 @@
+export const MIB = 1024 * 1024;
+
+/** One message, on the socket or from a server. */
+export const MAX_MESSAGE_BYTES = 128 * MIB;
+
+/** Arrays and objects within each other, in one request. */
+export const MAX_JSON_DEPTH = 500;
+
+/** The longest delay that Node's timers take; a longer one fires at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;

@@ -1,0 +1,47 @@
+import { isObject, parseJson, stringifyJson } from "./json.ts";
+
+export const MASK = "********";
+
+// Masking anything shorter would shred ordinary text.
+const MIN_SECRET_LENGTH = 6;
+
+/** Masks the secret values it has been shown, wherever they turn up in text or JSON text. */
+export class Redactor {
+  #spellings: string[] = [];
+
+  learn(secrets: Iterable<string>): void {
+    const spellings = new Set(this.#spellings);
+    for (const secret of secrets) {
+      if (secret.length < MIN_SECRET_LENGTH) continue;
+      const inJson = JSON.stringify(secret).slice(1, -1);
+      spellings.add(secret).add(inJson).add(JSON.stringify(inJson).slice(1, -1));
+      spellings.add(new URLSearchParams({ "": secret }).toString().slice(1));
+    }
+    // Longest first, so that a secret which contains another is masked whole.
+    this.#spellings = [...spellings].sort((a, b) => b.length - a.length);
+  }
+
+  /** Returns the very same string when it holds no secret. */
+  redact(text: string): string {
+    for (const spelling of this.#spellings) {
+      if (text.includes(spelling)) text = text.replaceAll(spelling, MASK);
+    }
+    return text;
+  }
+
+  /** As `redact`, and the result is still JSON, even where a secret also reads as a number. */
+  redactJson(text: string): string {
+    if (this.redact(text) === text) return text;
+    return stringifyJson(this.#redactValue(parseJson(text)));
+  }
+
+  #redactValue(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.#redactValue(item));
+    if (isObject(value)) {
+      const members = Object.entries(value);
+      return Object.fromEntries(members.map(([k, v]) => [this.redact(k), this.#redactValue(v)]));
+    }
+    const masked = this.redact(String(value));
+    return masked === String(value) ? value : masked;
+  }
+}
