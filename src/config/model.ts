@@ -1,0 +1,75 @@
+import type { Entry, OAuthSettings, Problem, Role, Space } from "../ipc/shapes/entry.ts";
+
+/** What of a caller decides which process it gets. */
+export interface Surroundings {
+  workspace: string | undefined;
+  run: string | undefined;
+  env: Record<string, string>;
+}
+
+interface Configured {
+  id: string;
+  space: Space;
+  file: string;
+  /** False for a workspace's definition until `mcpkeep trust` has recorded it as it now reads. */
+  trusted: boolean;
+}
+
+export interface ConfiguredServer extends Configured {
+  entry: Entry;
+  /** Changes when the entry would start another process, and not for filters, names or timeouts. */
+  launchDigest: string;
+}
+
+export interface ConfiguredRole extends Configured {
+  role: Role;
+}
+
+/** Everything in force for one workspace. It is the same object until something in it changes. */
+export interface ConfigView {
+  workspace: string | undefined;
+  servers: ReadonlyMap<string, ConfiguredServer>;
+  roles: ReadonlyMap<string, ConfiguredRole>;
+  problems: readonly Problem[];
+}
+
+export interface StdioLaunch {
+  type: "stdio";
+  command: string;
+  args: string[];
+  /** The child's whole environment. */
+  env: Record<string, string>;
+  cwd: string;
+  /** The folder is ours: it is created on start and, for a run's process, removed when that ends. */
+  privateCwd: boolean;
+}
+
+export interface HttpLaunch {
+  type: "http";
+  url: string;
+  headers: Record<string, string>;
+  /** Undefined where the entry switches OAuth off or brings its own Authorization header. */
+  oauth: OAuthSettings | undefined;
+}
+
+/** A definition with its variables filled in for one caller. It holds secrets: never store it. */
+export interface ResolvedServer {
+  id: string;
+  space: Space;
+  file: string;
+  launchDigest: string;
+  /** A keyed hash of the resolved definition and isolation key: one process for each. */
+  identity: string;
+  /** As `identity` without the run, so that a new run finds the tools already listed. */
+  catalogueKey: string;
+  /** The workspace of the caller it was resolved for, to look its entry up again. */
+  workspace: string | undefined;
+  /** The run that the process belongs to, under `run` isolation. */
+  run: string | undefined;
+  /** The folder offered as its MCP root. A shared process has none. */
+  root: string | undefined;
+  launch: StdioLaunch | HttpLaunch;
+  undoPaths: string[];
+  /** The values to mask wherever this server's words are logged or listed. */
+  secrets: string[];
+}

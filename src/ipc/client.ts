@@ -1,0 +1,180 @@
+import { EventEmitter } from "node:events";
+import { type Environment, pickVariables } from "../common/environment.ts";
+import { codeOf, UserError } from "../common/errors.ts";
+import { type Home, locateHome } from "../common/home.ts";
+import { newCallId, newId } from "../common/ids.ts";
+import { Channel } from "./channel.ts";
+import type { MethodName, Params, Result } from "./methods/index.ts";
+import { reachDaemon, waitForDaemon } from "./reach.ts";
+import type { Event } from "./shapes/event.ts";
+
+export interface ClientOptions extends Params<"session.open"> {
+  /** Default: MCPKEEP_HOME, or ~/.mcpkeep. */
+  home?: string;
+  /** Whether to start a daemon when none runs. Default: true. */
+  start?: boolean;
+  /** Where a daemon that this client starts takes its base variables from. Default: ours. */
+  daemonEnv?: Environment;
+}
+
+type Args<M extends MethodName> = object extends Params<M> ? [Params<M>?] : [Params<M>];
+type Filter = Omit<Params<"events.subscribe">, "subscriptionId">;
+
+/** Methods that start a call. With a `callId`, sending one again joins the first. */
+const STARTS_CALL = /^(tools\.call|roles\.requestServer|calls\.undo|panels\.call)$/;
+/** Other methods that do no harm when they arrive twice. */
+const REPEATABLE =
+  /^(calls|events|tools|resources|prompts|completions)\.|\.(list|get|read|status|inspect|discover|halt|resume|end)$/;
+const MAX_RECONNECTS_IN_A_ROW = 20;
+const RESTART_HOLD_BACK_MS = 5000;
+
+/**
+ * The typed client. It starts the daemon if need be and rides through its restarts: it reconnects,
+ * opens its session and subscriptions again, and repeats every request that is safe to repeat.
+ */
+export class Client extends EventEmitter<{ connected: []; disconnected: [] }> {
+  readonly home: Home;
+  /** What the daemon said when the session was last opened. */
+  session: Result<"session.open"> | undefined;
+
+  readonly #context: Params<"session.open">;
+  readonly #launch: { start: boolean; daemonEnv: Environment };
+  readonly #subscriptions = new Map<string, { filter: Filter; onEvent: (event: Event) => void }>();
+  readonly #closing = new AbortController();
+  #channel: Channel | undefined;
+  #opening: Promise<Channel> | undefined;
+  /** What the last daemon said as it left, if it had the time. */
+  #farewell: "restarting" | "stopping" | undefined;
+
+  constructor({ home, start = true, daemonEnv = process.env, ...context }: ClientOptions = {}) {
+    super();
+    this.home = locateHome(home);
+    this.#launch = { start, daemonEnv };
+    this.#context = { cwd: process.cwd(), env: pickVariables(process.env), ...context };
+  }
+
+  async request<M extends MethodName>(method: M, ...[given]: Args<M>): Promise<Result<M>> {
+    let params = (given ?? {}) as { callId?: string; questionId?: string };
+    if (STARTS_CALL.test(method) && params.callId === undefined) {
+      params = { ...params, callId: newCallId() };
+    } else if (method === "calls.answer" && params.questionId === undefined) {
+      // Without the id, a repeated answer could land on the call's next question.
+      const { question } = await this.request("calls.get", { callId: params.callId ?? "" });
+      params = { ...params, questionId: question?.questionId };
+    }
+    for (;;) {
+      const channel = this.#channel ?? (await this.#open());
+      try {
+        return (await channel.request(method, params)) as Result<M>;
+      } catch (error) {
+        if (codeOf(error) !== "connection_lost") throw error;
+        this.#closing.signal.throwIfAborted();
+        if (this.#farewell === "stopping") throw stopped();
+        if (!STARTS_CALL.test(method) && !REPEATABLE.test(method)) throw error;
+      }
+    }
+  }
+
+  /** Calls `onEvent` until the returned function is called. Events during a restart are missed. */
+  async subscribe(filter: Filter, onEvent: (event: Event) => void): Promise<() => void> {
+    const subscriptionId = newId("s");
+    this.#subscriptions.set(subscriptionId, { filter, onEvent });
+    try {
+      await this.request("events.subscribe", { ...filter, subscriptionId });
+    } catch (error) {
+      this.#subscriptions.delete(subscriptionId);
+      throw error;
+    }
+    return () => {
+      this.#subscriptions.delete(subscriptionId);
+      this.#channel?.request("events.unsubscribe", { subscriptionId }).catch(() => {});
+    };
+  }
+
+  async connect(): Promise<this> {
+    await this.#open();
+    return this;
+  }
+
+  /** Disconnects. Calls in flight go on in the daemon. */
+  close(): void {
+    const hint = "Connect again; calls in flight have gone on.";
+    this.#closing.abort(new UserError("client_closed", "The client is closed.", { hint }));
+    this.#channel?.close();
+  }
+
+  #open(): Promise<Channel> {
+    return (this.#opening ??= this.#establish().catch((error: unknown) => {
+      this.#opening = undefined;
+      throw error;
+    }));
+  }
+
+  async #establish(): Promise<Channel> {
+    const { signal } = this.#closing;
+    for (let tries = 1; ; tries++) {
+      const holdBackMs = this.#farewell === "restarting" ? RESTART_HOLD_BACK_MS : 0;
+      const socket = await reachDaemon(this.home, { ...this.#launch, holdBackMs, signal });
+      const channel: Channel = new Channel(socket, {
+        notification: (method, params) => this.#notified(method, params),
+        closed: () => this.#lost(channel),
+      });
+      try {
+        this.#farewell = undefined;
+        this.session = (await channel.request(
+          "session.open",
+          this.#context,
+        )) as typeof this.session;
+        for (const [subscriptionId, { filter }] of this.#subscriptions) {
+          await channel.request("events.subscribe", { ...filter, subscriptionId });
+        }
+        signal.throwIfAborted();
+      } catch (error) {
+        channel.close();
+        if (codeOf(error) === "connection_lost" && tries < MAX_RECONNECTS_IN_A_ROW) continue;
+        throw error;
+      }
+      this.#channel = channel;
+      this.emit("connected");
+      return channel;
+    }
+  }
+
+  #notified(method: string, params: unknown): void {
+    if (method === "event") {
+      const { subscriptionId, ...event } = params as Event & { subscriptionId: string };
+      this.#subscriptions.get(subscriptionId)?.onEvent(event);
+    } else if (method === "daemon.leaving") {
+      this.#farewell = (params as { keepServers: boolean }).keepServers ? "restarting" : "stopping";
+    }
+  }
+
+  #lost(channel: Channel): void {
+    if (channel !== this.#channel) return;
+    this.#channel = this.#opening = undefined;
+    this.emit("disconnected");
+    if (this.#subscriptions.size > 0 || this.#context.run !== undefined) void this.#rejoin();
+  }
+
+  /** Subscribers and runs come back unasked, but never undo a `stop` by starting a daemon. */
+  async #rejoin(): Promise<void> {
+    const { signal } = this.#closing;
+    while (!signal.aborted && !this.#channel) {
+      try {
+        if (this.#farewell === "stopping") await waitForDaemon(this.home, signal);
+        await this.#open();
+      } catch {
+        this.#farewell = "stopping";
+      }
+    }
+  }
+}
+
+const stopped = (): UserError =>
+  new UserError("daemon_stopped", "The mcpkeep daemon was stopped.", {
+    hint: "Run `mcpkeep start`; `mcpkeep calls` then shows what became of calls in flight.",
+  });
+
+export function connect(options: ClientOptions = {}): Promise<Client> {
+  return new Client(options).connect();
+}

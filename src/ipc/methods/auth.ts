@@ -1,0 +1,3 @@
+import type { Methods } from "./define.ts";
+
+export const authMethods = {} satisfies Methods;

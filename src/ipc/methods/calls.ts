@@ -1,0 +1,112 @@
+import { z } from "zod";
+import { MAX_TIMER_MS } from "../../common/limits.ts";
+import { call, callState, jsonObject, loggedCall, time } from "../shapes/call.ts";
+import type { Methods } from "./define.ts";
+
+export const callId = z
+  .string()
+  .max(200)
+  .regex(/^[^\p{Cc}\p{Cs}]+$/u, "Invalid input: expected printable text");
+
+const byId = z.strictObject({ callId });
+const timeoutMs = z
+  .int()
+  .min(0)
+  .max(MAX_TIMER_MS)
+  .optional()
+  .describe("After this long, returns the call as it then stands. The call goes on");
+const background = z.boolean().optional().describe("Returns once the call is durably accepted");
+
+export const callFilter = z.strictObject({
+  server: z.string().optional(),
+  tool: z.string().optional(),
+  state: callState.optional(),
+  unfinished: z.boolean().optional(),
+  mutating: z.boolean().optional(),
+  client: z.string().optional(),
+  role: z.string().optional(),
+  run: z.string().optional(),
+  workspace: z.string().optional(),
+  since: time.optional(),
+  until: time.optional(),
+});
+
+export type CallFilter = z.output<typeof callFilter>;
+
+export const callMethods = {
+  "tools.call": {
+    summary: "Calls a tool. Returns the call once it ends or needs someone.",
+    agents: true,
+    params: z.strictObject({
+      server: z.string(),
+      tool: z.string(),
+      arguments: jsonObject.optional(),
+      callId: callId.optional().describe("Sent again, it joins that call or gets its outcome"),
+      background,
+      timeoutMs,
+      readOnly: z.boolean().optional().describe("Refuses a tool that is not marked read-only"),
+    }),
+    result: call,
+  },
+  "calls.get": {
+    summary: "Returns a call as it stands, with its arguments and caller.",
+    agents: true,
+    params: byId.extend({ masked: z.boolean().optional().describe("Masks known secrets in it") }),
+    result: loggedCall,
+  },
+  "calls.wait": {
+    summary: "Returns a call once it ends or asks a question. It waits through an approval.",
+    agents: true,
+    params: byId.extend({ timeoutMs }),
+    result: call,
+  },
+  "calls.cancel": {
+    summary: "Cancels a call. One that has ended stays as it is.",
+    agents: true,
+    params: byId,
+    result: call,
+  },
+  "calls.answer": {
+    summary: "Answers a call's question, then waits as `tools.call` does.",
+    agents: true,
+    params: byId.extend({
+      questionId: z.string().optional(),
+      action: z.enum(["accept", "decline", "cancel"]).default("accept"),
+      content: jsonObject.optional(),
+      background,
+      timeoutMs,
+    }),
+    result: call,
+  },
+  "calls.approve": {
+    summary: "Lets a held call run. Returns at once.",
+    params: byId,
+    result: call,
+  },
+  "calls.deny": {
+    summary: "Refuses a held call.",
+    params: byId.extend({ reason: z.string().max(2000).optional() }),
+    result: call,
+  },
+  "calls.acknowledge": {
+    summary: "Says that a call's outcome reached the agent, so an equal call is no blind repeat.",
+    agents: true,
+    params: byId,
+    result: z.object({}),
+  },
+  "calls.list": {
+    summary: "Lists calls, newest first, with secrets masked and without results.",
+    agents: true,
+    params: callFilter.extend({
+      limit: z.int().min(1).max(1000).default(50),
+      cursor: z.string().regex(/^\d+$/).optional(),
+    }),
+    result: z.object({ calls: z.array(loggedCall), nextCursor: z.string().optional() }),
+  },
+  "roles.requestServer": {
+    summary: "Adds a server to the caller's own role as its `selfService` allows. It is a call.",
+    agents: true,
+    params: z.strictObject({ id: z.string(), callId: callId.optional() }),
+    result: call,
+  },
+} satisfies Methods;

@@ -1,0 +1,87 @@
+import { z } from "zod";
+import { errorInfo, jsonObject, time } from "../shapes/call.ts";
+import { event, type EventType } from "../shapes/event.ts";
+import type { Methods } from "./define.ts";
+
+const none = z.strictObject({});
+const name = z.string().min(1).max(200);
+const absolutePath = z.string().startsWith("/", "Invalid input: expected an absolute path");
+const eventTypes: EventType[] = event.options.map((option) => option.shape.type.value);
+
+export const daemonMethods = {
+  "session.open": {
+    summary: "Sets who is calling on this connection. A role, once set, cannot be changed.",
+    agents: true,
+    params: z.strictObject({
+      workspace: absolutePath.optional(),
+      cwd: absolutePath.optional().describe("Without `workspace`, it is looked for from here up"),
+      role: name.optional(),
+      run: name.optional(),
+      env: z.record(z.string(), z.string()).optional(),
+      client: name.optional(),
+      agent: z.boolean().optional().describe("A model speaks on this connection, not the person"),
+    }),
+    result: z.object({ version: z.string(), workspace: z.string().optional() }),
+  },
+  "runs.end": {
+    summary: "Ends the connection's run: its own processes stop once their calls have ended.",
+    agents: true,
+    params: none,
+    result: none,
+  },
+  "daemon.status": {
+    summary: "Describes the daemon.",
+    agents: true,
+    params: none,
+    result: z.object({
+      version: z.string(),
+      pid: z.int(),
+      keeperPid: z.int().optional(),
+      socket: z.string(),
+      home: z.string(),
+      startedAt: time,
+      halted: z.boolean(),
+      unfinishedCalls: z.int(),
+      journal: z.object({ file: z.string(), bytes: z.int(), error: errorInfo.optional() }),
+    }),
+  },
+  "daemon.stop": {
+    summary: "Shuts the daemon down, and the servers too unless they are kept for the next daemon.",
+    params: z.strictObject({ keepServers: z.boolean().default(false) }),
+    result: z.object({ pid: z.int() }),
+  },
+  "daemon.halt": {
+    summary: "Cancels every call, stops local servers that don't comply, and refuses new calls.",
+    params: none,
+    result: z.object({ cancelled: z.array(z.string()), stopped: z.array(z.string()) }),
+  },
+  "daemon.resume": {
+    summary: "Accepts calls again after a halt.",
+    params: none,
+    result: none,
+  },
+  "events.subscribe": {
+    summary: "Starts `event` notifications, each an event with its `subscriptionId`.",
+    agents: true,
+    params: z.strictObject({
+      types: z.array(z.enum(eventTypes)).optional(),
+      server: z.string().optional(),
+      callId: z.string().optional(),
+      run: z.string().optional(),
+      subscriptionId: name.optional(),
+    }),
+    result: z.object({ subscriptionId: z.string() }),
+  },
+  "events.unsubscribe": {
+    summary: "Ends a subscription.",
+    agents: true,
+    params: z.strictObject({ subscriptionId: z.string() }),
+    result: none,
+  },
+  "rpc.discover": {
+    summary: "Describes every method, as an OpenRPC document.",
+    agents: true,
+    params: none,
+    result: jsonObject,
+  },
+} satisfies Methods;

@@ -1,0 +1,29 @@
+import type { z } from "zod";
+import { authMethods } from "./auth.ts";
+import { callMethods } from "./calls.ts";
+import { configMethods } from "./config.ts";
+import { daemonMethods } from "./daemon.ts";
+import { diagnosisMethods } from "./diagnosis.ts";
+import { panelMethods } from "./panels.ts";
+import { pluginMethods } from "./plugins.ts";
+import { serverMethods } from "./servers.ts";
+import { transferMethods } from "./transfer.ts";
+import { undoMethods } from "./undo.ts";
+
+export const methods = {
+  ...daemonMethods,
+  ...serverMethods,
+  ...callMethods,
+  ...undoMethods,
+  ...configMethods,
+  ...transferMethods,
+  ...authMethods,
+  ...pluginMethods,
+  ...panelMethods,
+  ...diagnosisMethods,
+};
+
+type Api = typeof methods;
+export type MethodName = keyof Api;
+export type Params<M extends MethodName> = z.input<Api[M]["params"]>;
+export type Result<M extends MethodName> = z.output<Api[M]["result"]>;

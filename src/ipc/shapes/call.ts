@@ -1,0 +1,98 @@
+import { z } from "zod";
+import { isObject, type JsonObject } from "../../common/json.ts";
+
+/** Any JSON object, checked without being copied. */
+export const jsonObject = z
+  .custom<JsonObject>(isObject, "Invalid input: expected an object")
+  .meta({ type: "object" });
+
+export const time = z.number().describe("Milliseconds since 1970");
+export const errorInfo = z.object({ code: z.string(), message: z.string(), hint: z.string() });
+export const hint = z.enum(["read-only", "mutating", "open-world"]);
+
+export const callState = z.enum([
+  "queued",
+  "awaiting_approval",
+  "running",
+  "input_required",
+  "task",
+  "completed",
+  "failed",
+  "cancelled",
+  "unknown",
+]);
+
+export const toolResult = z.looseObject({
+  content: z.array(z.looseObject({ type: z.string() })).optional(),
+  structuredContent: z.unknown().optional(),
+  isError: z.boolean().optional(),
+});
+
+const question = z.object({
+  questionId: z.string(),
+  mode: z.enum(["form", "url"]),
+  message: z.string(),
+  requestedSchema: jsonObject.optional(),
+  url: z.string().optional(),
+});
+
+export const progress = z.object({
+  progress: z.number().optional(),
+  total: z.number().optional(),
+  message: z.string().optional(),
+});
+
+const fileReport = z.object({
+  covered: z.array(z.string()).describe("Paths saved before the call left"),
+  skipped: z
+    .array(z.object({ path: z.string().optional(), reason: z.string() }))
+    .describe("What undo cannot put back, and why"),
+  changed: z
+    .array(z.object({ path: z.string(), change: z.enum(["created", "modified", "deleted"]) }))
+    .optional()
+    .describe("Absent until the call has ended"),
+});
+
+export const call = z.object({
+  callId: z.string(),
+  server: z.string(),
+  tool: z.string(),
+  state: callState,
+  hints: z.array(hint),
+  attempts: z.int(),
+  result: toolResult.optional().describe("The server's result, whole"),
+  error: errorInfo.optional(),
+  question: question.optional(),
+  progress: progress.optional(),
+  task: z
+    .object({ taskId: z.string(), status: z.string(), statusMessage: z.string().optional() })
+    .optional(),
+  notice: z.string().optional().describe("Something to know, such as a server's lost state"),
+  files: fileReport.optional(),
+  repeated: z.boolean().optional().describe("This is an earlier, equal call; nothing new ran"),
+});
+
+/** A call as the action log shows it. */
+export const loggedCall = call.extend({
+  caller: z.object({
+    client: z.string().optional(),
+    agent: z.boolean(),
+    workspace: z.string().optional(),
+    role: z.string().optional(),
+    run: z.string().optional(),
+  }),
+  createdAt: time,
+  durationMs: z.number().optional(),
+  isError: z.boolean().optional().describe("The tool itself reported an error"),
+  arguments: jsonObject.optional().describe("In a listing, absent when large"),
+  argumentsPreview: z.string().optional().describe("The start of arguments too large to list"),
+});
+
+export type Call = z.output<typeof call>;
+export type LoggedCall = z.output<typeof loggedCall>;
+export type CallStateName = z.output<typeof callState>;
+export type Hint = z.output<typeof hint>;
+export type Question = z.output<typeof question>;
+export type Progress = z.output<typeof progress>;
+export type FileReport = z.output<typeof fileReport>;
+export type ToolResult = z.output<typeof toolResult>;

@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { errorInfo, jsonObject, time } from "./call.ts";
+import { space } from "./entry.ts";
+
+export const era = z.enum(["legacy", "modern"]).describe("legacy: to 2025-11-25; modern: later");
+
+export const serverState = z.enum([
+  "disabled",
+  "untrusted",
+  "stopped",
+  "starting",
+  "running",
+  "unresponsive",
+  "restarting",
+  "stopping",
+  "failed",
+  "needs_login",
+]);
+
+const exit = z.object({
+  at: time,
+  code: z.int().nullable(),
+  signal: z.string().nullable(),
+  stderrTail: z.string(),
+});
+
+export const serverStatus = z.object({
+  id: z.string(),
+  displayName: z.string(),
+  space,
+  file: z.string(),
+  enabled: z.boolean(),
+  type: z.enum(["stdio", "http"]),
+  access: z.enum(["full local access", "remote"]),
+  isolation: z.enum(["shared", "workspace", "run"]),
+  state: serverState,
+  pid: z.int().optional(),
+  toolCount: z.int().optional(),
+  processes: z.int().optional().describe("How many run for this entry, over all callers"),
+  era: era.optional(),
+  protocolVersion: z.string().optional(),
+  startedAt: time.optional(),
+  restarts: z.int().optional().describe("Each one lost the state that the server held in memory"),
+  lastExit: exit.optional(),
+  error: errorInfo.optional(),
+  memoryBytes: z.number().optional().describe("Resident memory of its process group"),
+  calls: z.int().optional().describe("Replies since the daemon started"),
+  meanLatencyMs: z.number().optional(),
+});
+
+export const tool = z.looseObject({
+  name: z.string().min(1),
+  title: z.string().optional(),
+  description: z.string().optional(),
+  inputSchema: jsonObject,
+  outputSchema: jsonObject.optional(),
+  annotations: jsonObject.optional(),
+  execution: jsonObject.optional(),
+  _meta: jsonObject.optional(),
+});
+
+const named = { name: z.string(), description: z.string().optional() };
+export const resource = z.looseObject({ uri: z.string(), ...named });
+export const resourceTemplate = z.looseObject({ uriTemplate: z.string(), ...named });
+export const prompt = z.looseObject({
+  ...named,
+  arguments: z.array(z.looseObject({ ...named, required: z.boolean().optional() })).optional(),
+});
+
+export type Era = z.output<typeof era>;
+export type ServerState = z.output<typeof serverState>;
+export type ServerStatus = z.output<typeof serverStatus>;
+export type ServerExit = z.output<typeof exit>;
+export type Tool = z.output<typeof tool>;
+export type Resource = z.output<typeof resource>;
+export type ResourceTemplate = z.output<typeof resourceTemplate>;
+export type Prompt = z.output<typeof prompt>;
