@@ -65,10 +65,12 @@ export const role = z.strictObject({
 });
 
 export const space = z.enum(["builtin", "plugin", "user", "workspace"]);
+export const editableSpace = space.extract(["user", "workspace"]);
 
 export const problem = z.object({
   file: z.string(),
   server: z.string().optional(),
+  role: z.string().optional(),
   message: z.string(),
 });
 
@@ -77,4 +79,5 @@ export type EntryInput = z.input<typeof entry>;
 export type OAuthSettings = z.output<typeof oauthSettings>;
 export type Role = z.output<typeof role>;
 export type Space = z.output<typeof space>;
+export type EditableSpace = z.output<typeof editableSpace>;
 export type Problem = z.output<typeof problem>;
