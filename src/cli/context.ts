@@ -1,0 +1,75 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { VERSION } from "../common/package.ts";
+import { Client, type ClientOptions } from "../ipc/client.ts";
+import { usageError } from "./exit-status.ts";
+import { type Lines, print, printJson, warn } from "./terminal/output.ts";
+
+export interface GlobalOptions {
+  json?: boolean;
+  workspace?: string;
+  role?: string;
+  run?: string;
+}
+
+/** What a command works with. Its members are ready once the command's action runs. */
+export class Context {
+  readonly #readOptions: () => GlobalOptions;
+  readonly #clients: Client[] = [];
+  #client: Client | undefined;
+  #versionNoticed = false;
+
+  constructor(readOptions: () => GlobalOptions) {
+    this.#readOptions = readOptions;
+  }
+
+  get json(): boolean {
+    return this.#readOptions().json === true;
+  }
+
+  /** Who is calling, as the global options say. */
+  get caller(): Omit<GlobalOptions, "json"> {
+    const { workspace, role, run } = this.#readOptions();
+    return { workspace: workspace === undefined ? undefined : folder(workspace), role, run };
+  }
+
+  /** The command's connection. Its first request starts the daemon if need be. */
+  get client(): Client {
+    return (this.#client ??= this.newClient());
+  }
+
+  /** A connection with other settings, such as `start: false`. It closes when the action ends. */
+  newClient(options: ClientOptions = {}): Client {
+    const client = new Client({ client: "cli", ...this.caller, ...options });
+    client.once("connected", () => this.#noticeVersion(client.session?.version));
+    this.#clients.push(client);
+    return client;
+  }
+
+  /** Prints a command's result: itself with `--json`, else what `render` makes of it. */
+  show<T>(result: T, render: (result: T) => Lines): void {
+    if (this.json) printJson(result);
+    else print(render(result));
+  }
+
+  close(): void {
+    for (const client of this.#clients) client.close();
+  }
+
+  #noticeVersion(version: string | undefined): void {
+    if (version === VERSION || this.#versionNoticed) return;
+    this.#versionNoticed = true;
+    warn(
+      `The daemon is version ${version}, and this command is ${VERSION}.`,
+      "`mcpkeep restart` moves the daemon to this version and keeps its servers and calls.",
+    );
+  }
+}
+
+function folder(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return resolve(path);
+  throw usageError(
+    `The workspace "${path}" is not a folder.`,
+    "Give --workspace a project folder.",
+  );
+}

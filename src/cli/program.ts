@@ -1,0 +1,62 @@
+import { Command, CommanderError } from "commander";
+import { errorInfo } from "../common/errors.ts";
+import { VERSION } from "../common/package.ts";
+import { Context, type GlobalOptions } from "./context.ts";
+import { exitStatusOf } from "./exit-status.ts";
+import { registerCommands } from "./groups.ts";
+import { printJson, reportError } from "./terminal/output.ts";
+
+const EXAMPLES = `
+Get started:
+  mcpkeep add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  mcpkeep tools files
+  mcpkeep call files.list_directory path=.
+
+Exit status: 0 done, 1 failed, 2 bad usage or configuration, 3 waiting for
+an answer or an approval, 4 outcome unknown.`;
+
+/** The program with its global options and no commands yet; see `registerCommands`. */
+export function createProgram(): Command {
+  return new Command("mcpkeep")
+    .description("Keeps your MCP servers, their state and calls in flight alive for all agents.")
+    .option("--json", "print the result as one line of JSON")
+    .option("--workspace <dir>", "act for this project (default: found from here upwards)")
+    .option("--role <role>", "act with no more than this role allows")
+    .option("--run <name>", "belong to this run, whose calls are ordered")
+    .version(VERSION)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+}
+
+export async function run(args: string[]): Promise<void> {
+  const program = createProgram().addHelpText("after", EXAMPLES);
+  const context = new Context(() => program.opts<GlobalOptions>());
+  let reached = program;
+  try {
+    // A first pass takes the global options out, wherever they stand, and so finds the command.
+    const { operands, unknown } = program.parseOptions(args);
+    const bare = operands.length + unknown.length === 0;
+    await registerCommands(program, context, bare ? "status" : operands[0]);
+    followSubcommands(program, (command) => (reached = command));
+    await program.parseAsync(bare ? ["status", ...args] : args, { from: "user" });
+  } catch (error) {
+    if (error instanceof CommanderError && error.exitCode === 0) return;
+    const info =
+      error instanceof CommanderError
+        ? (await import("./usage.ts")).explainUsage(error, reached)
+        : errorInfo(error);
+    process.exitCode = exitStatusOf(info.code);
+    reportError(info);
+    if (context.json) printJson({ error: info });
+  } finally {
+    context.close();
+  }
+}
+
+function followSubcommands(command: Command, onEnter: (command: Command) => void): void {
+  command.hook("preSubcommand", (_parent, child) => {
+    onEnter(child);
+    followSubcommands(child, onEnter);
+  });
+}

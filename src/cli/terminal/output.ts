@@ -1,0 +1,62 @@
+import { fstatSync } from "node:fs";
+import { codeOf, type ErrorInfo } from "../../common/errors.ts";
+import { dim, indent, jsonText, printable, red, yellow } from "./text.ts";
+
+/** Lines to print. `false` and `undefined` are left out, so a line can follow a condition. */
+export type Lines = string | false | undefined | Lines[];
+
+/** The progress line, which must make way for anything else that is written. */
+export const overlay: { clear?: () => void; paused: boolean } = { paused: false };
+
+/** Results go to stdout. */
+export const print = (lines: Lines): void => writeLines(process.stdout, lines);
+
+export const printJson = (value: unknown): void => write(process.stdout, `${jsonText(value)}\n`);
+
+/** A server's content. Redirected into a file it is kept byte for byte. */
+export function printContent(content: string | Buffer): void {
+  if (stdoutIsFile()) write(process.stdout, content);
+  else print(content.toString().replace(/\n$/, ""));
+}
+
+export const stdoutIsFile = (): boolean => fstatSync(1).isFile();
+
+/** Whatever is not the result goes to stderr, with `--json` too. */
+export const note = (lines: Lines): void => writeLines(process.stderr, lines);
+
+export function warn(message: string, hint?: string): void {
+  note([`${yellow("warning:")} ${message}`, hintLine(hint)]);
+}
+
+export function reportError({ message, hint }: Omit<ErrorInfo, "code">): void {
+  note([`${red("error:")} ${message}`, hintLine(hint)]);
+}
+
+export function joinLines(lines: Lines): string | undefined {
+  if (!Array.isArray(lines)) return lines === false ? undefined : lines;
+  const present = lines.map(joinLines).filter((line) => line !== undefined);
+  return present.length === 0 ? undefined : present.join("\n");
+}
+
+export function forStream(stream: NodeJS.WriteStream, text: string): string {
+  return printable(text, stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb");
+}
+
+const hintLine = (hint: string | undefined): Lines => (hint ? dim(indent(hint)) : undefined);
+
+function writeLines(stream: NodeJS.WriteStream, lines: Lines): void {
+  const text = joinLines(lines);
+  if (text !== undefined) write(stream, `${forStream(stream, text)}\n`);
+}
+
+function write(stream: NodeJS.WriteStream, data: string | Buffer): void {
+  if (!stream.listeners("error").includes(leaveIfUnread)) stream.on("error", leaveIfUnread);
+  overlay.clear?.();
+  stream.write(data);
+}
+
+/** A reader such as `head` has all it wants. */
+function leaveIfUnread(error: Error): void {
+  if (codeOf(error) !== "EPIPE") throw error;
+  process.exit();
+}

@@ -1,0 +1,60 @@
+import stringWidth from "string-width";
+import { joinLines, type Lines } from "./output.ts";
+import { dim, indent, oneLine, printable } from "./text.ts";
+
+type Cell = string | number | undefined;
+
+const GAP = 2;
+const MIN_LAST_COLUMN = 20;
+
+const widthOf = (text: string): number => stringWidth(printable(text));
+const pad = (text: string, width: number): string => text + " ".repeat(width - widthOf(text));
+
+/**
+ * Aligned columns, one line a row, leaving out columns that are empty throughout. At a terminal
+ * the last column is cut to fit. Pass no headings for a table without them.
+ */
+export function table(headings: string[], rows: Cell[][]): string[] {
+  const texts = rows.map((row) => row.map((cell) => oneLine(String(cell ?? ""))));
+  const used = [...(texts[0] ?? []).keys()].filter((at) => texts.some((row) => row[at]));
+  const all = headings.length > 0 && rows.length > 0 ? [headings.map(dim), ...texts] : texts;
+  const grid = all.map((row) => used.map((at) => row[at] ?? ""));
+  const widths = used
+    .slice(0, -1)
+    .map((_, at) => grid.reduce((most, row) => Math.max(most, widthOf(row[at] ?? "")), 0) + GAP);
+  const room = Math.max(MIN_LAST_COLUMN, screenWidth() - widths.reduce((a, b) => a + b, 0));
+  return grid.map((row) =>
+    row
+      .map((cell, at) => (at < widths.length ? pad(cell, widths[at] ?? 0) : clip(cell, room)))
+      .join("")
+      .trimEnd(),
+  );
+}
+
+/** Labelled values, one below the other, leaving out those without a value. */
+export function fields(values: Record<string, Lines | number>): string[] {
+  const present = Object.entries(values).flatMap(([label, value]) => {
+    const text = typeof value === "number" ? String(value) : joinLines(value);
+    return text ? [{ label, text }] : [];
+  });
+  const width = Math.max(0, ...present.map(({ label }) => widthOf(label))) + GAP;
+  return present.map(
+    ({ label, text }) => pad(dim(label), width) + indent(text, width).slice(width),
+  );
+}
+
+/** How wide a line on stdout may be: without limit, unless it is a terminal. */
+export const screenWidth = (): number => process.stdout.columns || Infinity;
+
+/** Cuts text to a width, with an ellipsis. Text that is cut loses its styles. */
+export function clip(text: string, width: number): string {
+  if (width === Infinity || widthOf(text) <= width) return text;
+  let kept = "";
+  let left = width - 1;
+  for (const char of printable(text)) {
+    left -= stringWidth(char);
+    if (left < 0) break;
+    kept += char;
+  }
+  return `${kept}…`;
+}
