@@ -1,4 +1,81 @@
 import type { Command } from "commander";
+import { newCallId } from "../../common/ids.ts";
+import type { Call } from "../../ipc/shapes/call.ts";
 import type { Context } from "../context.ts";
+import { followCall } from "../follow-call.ts";
+import { ARGS_JSON_OPTION, PAIRS_HELP, readArguments } from "../input/arguments.ts";
+import { milliseconds } from "../input/options.ts";
+import { usageOf } from "../input/pairs.ts";
+import { resolveTarget, type Target } from "../input/target.ts";
+import { partSaver, SAVE_OPTION } from "../save-parts.ts";
+import { note } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
+import { dim, indent } from "../terminal/text.ts";
+import { resultTexts } from "../views/content.ts";
+import { reportCall, titleOf } from "../views/outcome.ts";
 
-export function register(_program: Command, _context: Context): void {}
+interface CallOptions {
+  argsJson?: string;
+  callId?: string;
+  background?: boolean;
+  wait?: number;
+  save?: string;
+}
+
+const ABOUT_ARGUMENTS =
+  /-32602|validation|(invalid|missing|required).{0,40}(arg|param|input|prop)/i;
+
+export function register(program: Command, context: Context): void {
+  withCallOptions(program.command("call").argument("<id.tool>", "the server's id and its tool"))
+    .description("call a tool")
+    .action(async (target: string, pairs: string[], options: CallOptions) => {
+      await callTool(context, await resolveTarget(context.client, target), pairs, options);
+    });
+
+  withCallOptions(program.command("call-tool").argument("<id>").argument("<tool>"))
+    .description("call a tool, naming the server apart")
+    .action((server: string, tool: string, pairs: string[], options: CallOptions) =>
+      callTool(context, { server, tool }, pairs, options),
+    );
+}
+
+function withCallOptions(command: Command): Command {
+  return command
+    .argument("[key=value...]", "the tool's arguments")
+    .option(...ARGS_JSON_OPTION)
+    .option("--call-id <id>", "your own id for the call; sent again, it never runs twice")
+    .option("--background", "print the call's id once it is accepted, and leave")
+    .option("--wait <time>", "leave after this long, such as 30s; the call goes on", milliseconds)
+    .option(...SAVE_OPTION)
+    .addHelpText("after", PAIRS_HELP);
+}
+
+async function callTool(
+  context: Context,
+  target: Target,
+  pairs: string[],
+  { argsJson, callId = newCallId(), background, wait, save }: CallOptions,
+): Promise<void> {
+  const { client } = context;
+  const label = titleOf(target);
+  const { tool } = await withProgress(`Connecting to ${target.server}`, () =>
+    client.request("tools.load", target),
+  );
+  const values = await readArguments(pairs, argsJson, tool);
+  const saveParts = partSaver(save);
+  const params = { ...target, arguments: values, callId, background, timeoutMs: wait };
+  const call = await followCall(context, {
+    callId,
+    label,
+    start: () => client.request("tools.call", params),
+  });
+  reportCall(context, call, { background });
+  if (argumentsRejected(call)) note(dim(indent(usageOf(tool))));
+  saveParts(call.result?.content ?? []);
+}
+
+/** Servers say so in many ways: as a protocol error, or in the text of a tool's own error. */
+function argumentsRejected({ result, error }: Call): boolean {
+  const said = result?.isError ? resultTexts(result) : [error?.code, error?.message];
+  return ABOUT_ARGUMENTS.test(said.join(" "));
+}

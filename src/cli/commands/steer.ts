@@ -1,4 +1,135 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { UserError } from "../../common/errors.ts";
+import type { Call } from "../../ipc/shapes/call.ts";
 import type { Context } from "../context.ts";
+import { type Following, followCall } from "../follow-call.ts";
+import { ARGS_JSON_OPTION, PAIRS_HELP, readArguments } from "../input/arguments.ts";
+import { milliseconds } from "../input/options.ts";
+import { partSaver, SAVE_OPTION } from "../save-parts.ts";
+import { count } from "../terminal/format.ts";
+import { isInteractive } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
+import { commandFor, reportCall, titleOf } from "../views/outcome.ts";
 
-export function register(_program: Command, _context: Context): void {}
+interface AnswerOptions {
+  question?: string;
+  argsJson?: string;
+  action?: "accept" | "decline" | "cancel";
+  background?: boolean;
+}
+
+export function register(program: Command, context: Context): void {
+  program
+    .command("wait")
+    .description("wait for a call and print its result")
+    .argument("<call>")
+    .option("--timeout <time>", "leave after this long, such as 30s", milliseconds)
+    .option(...SAVE_OPTION)
+    .action(async (callId: string, options: { timeout?: number; save?: string }) => {
+      const saveParts = partSaver(options.save);
+      const start: Following["start"] = () =>
+        context.client.request("calls.wait", { callId, timeoutMs: options.timeout });
+      const call = await followCall(context, { callId, label: callId, start, onlyWatching: true });
+      reportCall(context, call);
+      saveParts(call.result?.content ?? []);
+    });
+
+  program
+    .command("answer")
+    .description("answer a server's question")
+    .argument("<call>")
+    .argument("[key=value...]", "the answer; without any, a terminal asks field by field")
+    .option("--question <id>", "refuse if the call has moved on to another question")
+    .option(...ARGS_JSON_OPTION)
+    .addOption(new Option("--action <action>").choices(["accept", "decline", "cancel"]))
+    .addOption(new Option("--decline", "short for --action decline").implies({ action: "decline" }))
+    .option("--background", "leave once the answer is accepted")
+    .addHelpText("after", PAIRS_HELP)
+    .action((callId: string, pairs: string[], options: AnswerOptions) =>
+      answer(context, callId, pairs, options),
+    );
+
+  program
+    .command("cancel")
+    .description("cancel a call")
+    .argument("<call>")
+    .action(async (callId: string) => {
+      context.show(await context.client.request("calls.cancel", { callId }), (call) =>
+        call.state === "cancelled"
+          ? (call.error?.message ?? `Cancelled ${titleOf(call)}.`)
+          : `${titleOf(call)} had already ended: ${call.state}.`,
+      );
+    });
+
+  program
+    .command("approve")
+    .description("let a held call run")
+    .argument("<call>")
+    .action(async (callId: string) => {
+      context.show(
+        await context.client.request("calls.approve", { callId }),
+        (call) => `Approved ${titleOf(call)}. For its result: ${commandFor("wait", callId)}`,
+      );
+    });
+
+  program
+    .command("deny")
+    .description("refuse a held call")
+    .argument("<call>")
+    .option("--reason <text>", "what the agent is told")
+    .action(async (callId: string, { reason }: { reason?: string }) => {
+      const call = await context.client.request("calls.deny", { callId, reason });
+      context.show(call, () => `Denied ${titleOf(call)}.`);
+    });
+
+  program
+    .command("halt")
+    .description("emergency stop: cancel every call and refuse new ones")
+    .action(async () => {
+      const result = await withProgress("Halting", () => context.client.request("daemon.halt", {}));
+      context.show(result, ({ cancelled, stopped }) => [
+        `Halted. Cancelled ${count(cancelled.length, "call")}.`,
+        stopped.length > 0 && `Stopped, as they did not comply: ${stopped.join(", ")}.`,
+        "New calls are refused until `mcpkeep resume`.",
+      ]);
+    });
+
+  program
+    .command("resume")
+    .description("accept calls again after a halt")
+    .action(async () => {
+      context.show(await context.client.request("daemon.resume", {}), () => "Calls are accepted.");
+    });
+}
+
+async function answer(
+  context: Context,
+  callId: string,
+  pairs: string[],
+  options: AnswerOptions,
+): Promise<void> {
+  const { action = "accept", argsJson, background } = options;
+  const asked = await context.client.request("calls.get", { callId });
+  const questionId = options.question ?? asked.question?.questionId;
+  if (questionId === undefined) {
+    throw new UserError(
+      "no_question",
+      `${titleOf(asked)} has no open question: it is ${asked.state}.`,
+      {
+        hint: `Run \`${commandFor("wait", callId)}\` for its outcome.`,
+      },
+    );
+  }
+  const open = asked.question?.questionId === questionId ? asked.question : undefined;
+  const unanswered = pairs.length === 0 && argsJson === undefined && options.action === undefined;
+  let start = (): Promise<Call> => Promise.resolve(asked);
+  if (!(open && unanswered && !context.json && isInteractive())) {
+    const form = { name: "answer", inputSchema: open?.requestedSchema ?? {} };
+    const hasContent = action === "accept" && open?.mode !== "url";
+    const content = hasContent ? await readArguments(pairs, argsJson, form) : undefined;
+    start = () =>
+      context.client.request("calls.answer", { callId, questionId, action, content, background });
+  }
+  const call = await followCall(context, { callId, label: titleOf(asked), start });
+  reportCall(context, call, { background });
+}

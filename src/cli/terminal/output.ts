@@ -8,18 +8,19 @@ export type Lines = string | false | undefined | Lines[];
 /** The progress line, which must make way for anything else that is written. */
 export const overlay: { clear?: () => void; paused: boolean } = { paused: false };
 
+/** Whether a person can see a question and type an answer. */
+export const isInteractive = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
+
 /** Results go to stdout. */
 export const print = (lines: Lines): void => writeLines(process.stdout, lines);
 
 export const printJson = (value: unknown): void => write(process.stdout, `${jsonText(value)}\n`);
 
-/** A server's content. Redirected into a file it is kept byte for byte. */
-export function printContent(content: string | Buffer): void {
-  if (stdoutIsFile()) write(process.stdout, content);
-  else print(content.toString().replace(/\n$/, ""));
+/** A server's text, ending in a line break. Redirected into a file, it keeps its control characters. */
+export function printContent(text: string): void {
+  const ended = text.endsWith("\n") ? text : `${text}\n`;
+  write(process.stdout, fstatSync(1).isFile() ? ended : forStream(process.stdout, ended));
 }
-
-export const stdoutIsFile = (): boolean => fstatSync(1).isFile();
 
 /** Whatever is not the result goes to stderr, with `--json` too. */
 export const note = (lines: Lines): void => writeLines(process.stderr, lines);
@@ -49,7 +50,7 @@ function writeLines(stream: NodeJS.WriteStream, lines: Lines): void {
   if (text !== undefined) write(stream, `${forStream(stream, text)}\n`);
 }
 
-function write(stream: NodeJS.WriteStream, data: string | Buffer): void {
+function write(stream: NodeJS.WriteStream, data: string): void {
   if (!stream.listeners("error").includes(leaveIfUnread)) stream.on("error", leaveIfUnread);
   overlay.clear?.();
   stream.write(data);

@@ -1,7 +1,9 @@
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
 import { UserError } from "../../common/errors.ts";
-import { forStream, overlay } from "./output.ts";
+import { forStream, isInteractive, overlay } from "./output.ts";
+
+export { isInteractive };
 
 export interface PromptOptions {
   /** Shows nothing of what is typed. */
@@ -9,9 +11,6 @@ export interface PromptOptions {
   /** Takes the question back: the prompt then rejects with the signal's reason. */
   signal?: AbortSignal;
 }
-
-/** Whether a person can see a question and type an answer. */
-export const isInteractive = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
 /** Asks for one line at the terminal. Ctrl-C and Ctrl-D reject with the code `interrupted`. */
 export async function prompt(

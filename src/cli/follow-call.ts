@@ -1,0 +1,132 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf, errorInfo } from "../common/errors.ts";
+import type { Client } from "../ipc/client.ts";
+import type { Call, Progress, Question } from "../ipc/shapes/call.ts";
+import type { Event } from "../ipc/shapes/event.ts";
+import type { Context } from "./context.ts";
+import { EXIT } from "./exit-status.ts";
+import { isInteractive, note, reportError } from "./terminal/output.ts";
+import { withProgress } from "./terminal/progress.ts";
+import { dim, oneLine } from "./terminal/text.ts";
+
+const LINE_INTERVAL_MS = 1000;
+const CANCEL_RETRY_MS = 50;
+
+export interface Following {
+  callId: string;
+  label: string;
+  /** Sends the request that starts or joins the call. */
+  start(): Promise<Call>;
+  /** Ctrl-C then ends only this command, and the call goes on. */
+  onlyWatching?: boolean;
+}
+
+/**
+ * Stays with a call until it ends or needs someone who isn't here: shows its progress, puts its
+ * questions to the person at the terminal, and cancels it on Ctrl-C.
+ */
+export async function followCall(context: Context, following: Following): Promise<Call> {
+  const { callId, label, onlyWatching } = following;
+  const client = await context.client.connect();
+  const done = new AbortController();
+  let asking: { questionId: string; stop: AbortController } | undefined;
+
+  const interrupt = (): void => {
+    process.exitCode = EXIT.interrupted;
+    void cancel(client, callId, done.signal);
+  };
+  if (!onlyWatching) process.once("SIGINT", interrupt);
+
+  const settle = async (call: Call, question: Question): Promise<Call> => {
+    asking = { questionId: question.questionId, stop: new AbortController() };
+    try {
+      return await answer(client, call, question, asking.stop.signal);
+    } catch (error) {
+      if (codeOf(error) === "interrupted" && !onlyWatching) {
+        process.exitCode = EXIT.interrupted;
+        return client.request("calls.cancel", { callId });
+      }
+      if (error !== asking.stop.signal.reason) throw error;
+      note(dim("The question is no longer open."));
+      return client.request("calls.wait", { callId });
+    }
+  };
+
+  try {
+    return await withProgress(label, async (update) => {
+      const show = process.stderr.isTTY ? update : inLines();
+      const onEvent = (event: Event): void => {
+        const status = statusText(event);
+        if (status) show(`${label}: ${status}`);
+        if (event.type !== "call" || event.call.question?.questionId === asking?.questionId) return;
+        asking?.stop.abort();
+      };
+      // Not awaited, as it only feeds the display: the call leaves in the same write.
+      client.subscribe({ callId, types: ["progress", "call"] }, onEvent).catch(() => {});
+      let call = await following.start();
+      while (call.question && !context.json && isInteractive()) {
+        call = await settle(call, call.question);
+      }
+      return call;
+    });
+  } finally {
+    done.abort();
+    process.off("SIGINT", interrupt);
+  }
+}
+
+/** Asks until the daemon takes the answer. */
+async function answer(
+  client: Client,
+  { server, callId }: Call,
+  question: Question,
+  signal: AbortSignal,
+): Promise<Call> {
+  const { ask } = await import("./input/question.ts");
+  for (;;) {
+    const given = await ask(server, question, signal);
+    try {
+      return await client.request("calls.answer", {
+        callId,
+        questionId: question.questionId,
+        ...given,
+      });
+    } catch (error) {
+      if (codeOf(error) !== "invalid_answer") throw error;
+      reportError({ ...errorInfo(error), hint: "" });
+    }
+  }
+}
+
+/** The daemon may not know the call yet, so this tries for as long as the call is followed. */
+async function cancel(client: Client, callId: string, done: AbortSignal): Promise<void> {
+  while (!done.aborted) {
+    try {
+      return void (await client.request("calls.cancel", { callId }));
+    } catch {
+      await sleep(CANCEL_RETRY_MS);
+    }
+  }
+}
+
+function statusText(event: Event): string | undefined {
+  if (event.type === "progress") return progressText(event.progress);
+  if (event.type !== "call") return undefined;
+  if (event.call.state === "awaiting_approval") return "waiting for approval";
+  return event.call.state === "task" ? event.call.task?.statusMessage : undefined;
+}
+
+export function progressText({ progress, total, message }: Progress): string {
+  const share = total && progress !== undefined && `${Math.floor((100 * progress) / total)}%`;
+  return [share || (message ? "" : progress), message].filter(Boolean).join(" ");
+}
+
+/** Without a terminal, news goes to stderr a line at a time, and not too often. */
+function inLines(): (text: string) => void {
+  let last = { text: "", at: -Infinity };
+  return (text) => {
+    if (text === last.text || performance.now() - last.at < LINE_INTERVAL_MS) return;
+    last = { text, at: performance.now() };
+    note(oneLine(text));
+  };
+}

@@ -1,0 +1,56 @@
+import type { JsonObject } from "../../common/json.ts";
+import { parametersOf } from "../../common/schema.ts";
+import { usageError } from "../exit-status.ts";
+import { note } from "../terminal/output.ts";
+import { dim } from "../terminal/text.ts";
+import { readPairs, type Receiver, usageOf } from "./pairs.ts";
+import { probeStdin, readText } from "./sources.ts";
+import { jsonObject } from "./values.ts";
+
+const PATIENCE_MS = { required: 5000, optional: 1000 };
+const EXAMPLE = `Give an object, such as '{"path": "notes.txt"}'`;
+const SLOW_PIPE = "`--args-json -` waits for a slow pipe.";
+
+export const ARGS_JSON_OPTION = [
+  "--args-json <json>",
+  "the values as a JSON object, @FILE, or - for stdin",
+] as const;
+
+export const PAIRS_HELP = `
+Values:
+  key=text     typed by the schema; repeat a key for a list
+  key:=json    any JSON value
+  key=@file    the file's text (@- for stdin, @@ for a literal @)
+Without pairs, a JSON object is read from a pipe or file on stdin.`;
+
+/** The arguments from `--args-json` with the pairs on top; given neither, from stdin. */
+export async function readArguments(
+  pairs: string[],
+  argsJson: string | undefined,
+  receiver: Receiver,
+): Promise<JsonObject> {
+  if (argsJson === undefined && pairs.length === 0) return fromStdin(receiver);
+  const base = argsJson === undefined ? {} : await fromOption(argsJson);
+  return { ...base, ...(await readPairs(pairs, receiver)) };
+}
+
+async function fromOption(given: string): Promise<JsonObject> {
+  const text = /^(-$|@)/.test(given) ? await readText(given.replace(/^@/, "")) : given;
+  return jsonObject(text, "--args-json", `${EXAMPLE}.`);
+}
+
+async function fromStdin(receiver: Receiver): Promise<JsonObject> {
+  const parameters = parametersOf(receiver.inputSchema);
+  const need = parameters.some(({ required }) => required) ? "required" : "optional";
+  const stdin = await probeStdin(parameters.length === 0 ? 0 : PATIENCE_MS[need]);
+  if (stdin === "silent" && need === "required") {
+    const message = `${receiver.name} needs arguments, and none came on stdin.`;
+    throw usageError(message, `${usageOf(receiver)}\n${SLOW_PIPE}`);
+  }
+  if (stdin === "silent" && parameters.length > 0) {
+    note(dim(`No arguments came on stdin; going on without. ${SLOW_PIPE}`));
+  }
+  const text = stdin === "ready" ? await readText("-") : "";
+  if (text.trim() === "") return {};
+  return jsonObject(text, "The text on stdin", `${EXAMPLE}, or add </dev/null for no arguments.`);
+}

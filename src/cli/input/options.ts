@@ -1,0 +1,34 @@
+// Parsers for the values of options.
+import { InvalidArgumentError } from "commander";
+
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const DURATION = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/;
+
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** For a repeatable option that also takes `a,b,c`. A comma within a glob's braces stays. */
+export const collectList = (value: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...(value.match(/(?:\{[^}]*\}|[^,\s])+/g) ?? []),
+];
+
+export function wholeNumber(text: string): number {
+  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number above 0.");
+}
+
+export function milliseconds(text: string): number {
+  const [, amount, unit] = DURATION.exec(text) ?? [];
+  if (unit) return Math.round(Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]);
+  throw new InvalidArgumentError("Give a number with its unit, such as 500ms, 30s, 5m, 2h or 7d.");
+}
+
+/** A time ago such as `2h`, or a date, which is local time unless it says otherwise. */
+export function moment(text: string): number {
+  if (DURATION.test(text)) return Date.now() - milliseconds(text);
+  const time = /^\d{4}-\d\d-\d\d/.test(text)
+    ? Date.parse(text.padEnd(11, "T").padEnd(16, "00:00"))
+    : NaN;
+  if (!Number.isNaN(time)) return time;
+  throw new InvalidArgumentError("Give a time ago such as 2h, or a date such as 2026-03-01T14:00.");
+}

@@ -1,0 +1,63 @@
+import type { JsonObject } from "../../common/json.ts";
+import { type Parameter, parametersOf, typesOf } from "../../common/schema.ts";
+import { signature, typeText } from "../../common/signature.ts";
+import { didYouMean, nearestNames } from "../../common/suggest.ts";
+import { usageError } from "../exit-status.ts";
+import { warn } from "../terminal/output.ts";
+import { readText } from "./sources.ts";
+import { jsonValue, typedValue } from "./values.ts";
+
+/** Whatever takes named arguments: a tool, a prompt or a question. */
+export interface Receiver {
+  name: string;
+  inputSchema: JsonObject;
+}
+
+export const usageOf = (receiver: Receiver): string => `Usage: ${signature(receiver)}`;
+
+/** Reads `key=text`, `key:=json` and `key=@file`. A key repeats to make a list. */
+export async function readPairs(pairs: string[], receiver: Receiver): Promise<JsonObject> {
+  const root = receiver.inputSchema;
+  const parameters = parametersOf(root);
+  const values = new Map<string, unknown>();
+  for (const pair of pairs) {
+    const [, key, isJson, given] = /^([^=]+?)(:?)=(.*)$/s.exec(pair) ?? [];
+    if (key === undefined || given === undefined) {
+      throw usageError(`"${pair}" is not a key=value pair.`, usageOf(receiver));
+    }
+    const parameter = parameters.find(({ name }) => name === key);
+    if (!parameter) checkUndeclared(key, parameters, receiver);
+    const schema = parameter?.schema ?? root.additionalProperties;
+    const text = await textOf(key, given);
+    const value = isJson
+      ? jsonValue(text, `The value of ${key}`, `For plain text, write ${key}=TEXT.`)
+      : typedValue(text, schema, root);
+    if (value === undefined) {
+      throw usageError(`The value of ${key} must be ${typeText(schema, root)}.`, usageOf(receiver));
+    }
+    if (values.has(key) && !typesOf(schema, root).has("array")) {
+      throw usageError(`${key} is given twice, and is not a list.`, usageOf(receiver));
+    }
+    values.set(key, values.has(key) ? [values.get(key), value].flat() : value);
+  }
+  return Object.fromEntries(values);
+}
+
+async function textOf(key: string, given: string): Promise<string> {
+  if (!given.startsWith("@") || given === "@") return given;
+  if (given.startsWith("@@")) return given.slice(1);
+  return readText(given.slice(1), `@ names a file. For the text itself, write ${key}=@${given}.`);
+}
+
+/** Most servers ignore a key they don't know, so `dryrun=true` would do the real thing. */
+function checkUndeclared(key: string, parameters: Parameter[], receiver: Receiver): void {
+  const { additionalProperties: others, patternProperties } = receiver.inputSchema;
+  if (others || patternProperties || (others !== false && parameters.length === 0)) return;
+  const names = parameters.map(({ name }) => name);
+  const misspelt = key.length > 3 && nearestNames(key, names).length > 0;
+  const message = `${receiver.name} has no argument "${key}".`;
+  if (others === false || misspelt) {
+    throw usageError(message, didYouMean(key, names) + usageOf(receiver));
+  }
+  warn(`${message} It is sent all the same.`, usageOf(receiver));
+}

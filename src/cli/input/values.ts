@@ -1,0 +1,71 @@
+import { isObject, type JsonObject, parseJson, stringifyJson } from "../../common/json.ts";
+import { MAX_JSON_DEPTH } from "../../common/limits.ts";
+import { messageOf } from "../../common/errors.ts";
+import { nestsDeeperThan } from "../../common/raw-json.ts";
+import { jsonType, keywordOf, typesOf } from "../../common/schema.ts";
+import { usageError } from "../exit-status.ts";
+
+/** What typed text means under a schema, or undefined if it fits none of the schema's types. */
+export function typedValue(text: string, schema: unknown, root: unknown): unknown {
+  const types = typesOf(schema, root);
+  const fits = (value: unknown): boolean =>
+    types.size === 0 ||
+    types.has(jsonType(value)) ||
+    (types.has("number") && jsonType(value) === "integer");
+
+  if (fits("")) {
+    if (types.size === 1) return text;
+    // Text stays text unless it is plainly something else: `007` and `1.10` are no numbers.
+    const value = tryJson(text);
+    const plain = typeof value === "object" || stringifyJson(value ?? null) === text;
+    return plain && typeof value !== "string" && fits(value) ? value : text;
+  }
+  const readings = [tryJson(text), asNumber(text.trim()), asBoolean(text.trim())];
+  const value = readings.find((each) => each !== undefined && each !== null && fits(each));
+  if (value !== undefined) return value;
+  if (text === "null" && types.has("null")) return null;
+  if (!types.has("array") || /^\s*\[/.test(text)) return undefined;
+  const items = keywordOf(schema, root, "items");
+  const item = typesOf(items, root).has("array") ? undefined : typedValue(text, items, root);
+  return item === undefined ? undefined : [item];
+}
+
+/** Parses JSON that a person gave us. `source` says where, for the error. */
+export function jsonValue(text: string, source: string, hint: string): unknown {
+  if (nestsDeeperThan(text, MAX_JSON_DEPTH)) {
+    throw usageError(`${source} nests deeper than ${MAX_JSON_DEPTH} levels.`, "Flatten it.");
+  }
+  try {
+    return parseJson(text.replace(/^\uFEFF/, ""));
+  } catch (error) {
+    // V8 quotes the text, which may hold a secret.
+    const cause = messageOf(error).replace(/, (\.\.\.)?".*/s, "");
+    throw usageError(`${source} is not valid JSON: ${cause}.`, hint);
+  }
+}
+
+export function jsonObject(text: string, source: string, hint: string): JsonObject {
+  const value = jsonValue(text, source, hint);
+  if (isObject(value)) return value;
+  throw usageError(`${source} must be a JSON object, not ${jsonType(value)}.`, hint);
+}
+
+function tryJson(text: string): unknown {
+  try {
+    const value = jsonValue(text, "", "");
+    return value === Infinity || value === -Infinity ? undefined : value;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Also the spellings that JSON lacks: `+5`, `.5`, `007`. */
+function asNumber(text: string): unknown {
+  if (!/^[+-]?\.?\d/.test(text)) return undefined;
+  return tryJson(text.replace(/^\+?(-?)0*(?=\d)/, "$1").replace(/^\+?(-?)\./, "$10."));
+}
+
+function asBoolean(text: string): boolean | undefined {
+  if (/^(true|y|yes|on|1)$/i.test(text)) return true;
+  return /^(false|n|no|off|0)$/i.test(text) ? false : undefined;
+}

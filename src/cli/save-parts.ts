@@ -1,0 +1,38 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../common/errors.ts";
+import type { JsonObject } from "../common/json.ts";
+import { usageError } from "./exit-status.ts";
+import { note } from "./terminal/output.ts";
+import { base64Of, unwrap } from "./views/content.ts";
+
+export const SAVE_OPTION = [
+  "--save <dir>",
+  "also write each part, images and blobs too, to a file there",
+] as const;
+
+/** Makes the folder now, so that a bad one is refused before any work, and gives its writer. */
+export function partSaver(dir: string | undefined): (parts: JsonObject[]) => void {
+  if (dir === undefined) return () => {};
+  try {
+    mkdirSync(dir, { recursive: true });
+  } catch (error) {
+    throw usageError(`Cannot make ${dir}: ${messageOf(error)}`, "Give --save another folder.");
+  }
+  return (parts) => {
+    let number = 1;
+    for (const part of parts) {
+      const { text, mimeType } = unwrap(part);
+      const base64 = base64Of(part);
+      const content = base64 === undefined ? text : Buffer.from(base64, "base64");
+      if (typeof content !== "string" && !Buffer.isBuffer(content)) continue;
+      const subtype = /\/(?!plain)([a-z\d]{1,8})(?:$|[+;])/.exec(String(mimeType))?.[1];
+      const extension = subtype ?? (base64 === undefined ? "txt" : "bin");
+      let file: string;
+      do file = join(dir, `part-${number++}.${extension}`);
+      while (existsSync(file));
+      writeFileSync(file, content, { flag: "wx" });
+      note(`Saved ${file}`);
+    }
+  };
+}
