@@ -1,0 +1,59 @@
+import { isWithin } from "./lexicon.ts";
+
+export interface ToolName {
+  server: string;
+  name: string;
+}
+
+const MAX_NAME_LENGTH = 256;
+const COMPOUND = /\w[_./-]+\w|[a-z][A-Z]/;
+
+/** Finds tools by name, bare or behind their server's. Tools are numbered in the order given. */
+export class NameIndex {
+  readonly #tools: readonly ToolName[];
+  readonly #byLetters = new Map<string, number[]>();
+
+  constructor(tools: readonly ToolName[]) {
+    this.#tools = tools;
+    tools.forEach(({ server, name }, tool) => {
+      for (const key of [lettersOf(name), lettersOf(server + name)]) {
+        const named = this.#byLetters.get(key);
+        if (named) named.push(tool);
+        else this.#byLetters.set(key, [tool]);
+      }
+    });
+  }
+
+  /** The tools that the query names, each with a rank: the higher, the surer. */
+  find(query: string, mayBeMisspelt: boolean): Map<number, number> {
+    const ranks = new Map<number, number>();
+    const identifiers = query.split(/\s+/).filter((word) => COMPOUND.test(word));
+    for (const tool of identifiers.flatMap((word) => this.#named(word))) ranks.set(tool, 1);
+    for (const tool of this.#named(query)) ranks.set(tool, this.#isVerbatim(query, tool) ? 3 : 2);
+    if (ranks.size === 0 && mayBeMisspelt && identifiers[0] === query) {
+      for (const tool of this.#nearest(lettersOf(query))) ranks.set(tool, 1);
+    }
+    return ranks;
+  }
+
+  #named(text: string): number[] {
+    return this.#byLetters.get(lettersOf(text)) ?? [];
+  }
+
+  #isVerbatim(query: string, tool: number): boolean {
+    const { server, name } = this.#tools[tool]!;
+    return [name, `${server}.${name}`, `${server}__${name}`].includes(query);
+  }
+
+  #nearest(letters: string): number[] {
+    const near = [...this.#byLetters.keys()].filter((key) => isWithin(2, letters, key));
+    const nearer = near.filter((key) => isWithin(1, letters, key));
+    return (nearer.length > 0 ? nearer : near).flatMap((key) => this.#named(key));
+  }
+}
+
+/** The same for `readFile`, `read_file` and "Read file". A name of symbols alone stays as it is. */
+function lettersOf(name: string): string {
+  const start = name.slice(0, MAX_NAME_LENGTH);
+  return start.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "") || start;
+}
