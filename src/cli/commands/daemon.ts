@@ -2,10 +2,26 @@ import { pathToFileURL } from "node:url";
 import type { Command } from "commander";
 import { packageFile } from "../../common/package.ts";
 import type { Context } from "../context.ts";
-import { restartDaemon, startDaemon, stopDaemon } from "../lifecycle.ts";
+import { findDaemon, keeperRuns, restartDaemon, startDaemon, stopDaemon } from "../lifecycle.ts";
+import { print, printJson } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
+import { notRunningLines, statusLines } from "../views/status.ts";
 
 export function register(program: Command, context: Context): void {
+  program
+    .command("status")
+    .description("show the daemon, its servers and what waits for you")
+    .action(async () => {
+      const client = await findDaemon(context);
+      if (!client) {
+        const state = { running: false, keeperRunning: await keeperRuns() };
+        return context.show(state, () => notRunningLines(state.keeperRunning));
+      }
+      const status = await client.request("daemon.status", {});
+      if (context.json) printJson(status);
+      else print(await statusLines(client, status));
+    });
+
   program
     .command("start")
     .description("start the daemon (other commands do so when they need it)")

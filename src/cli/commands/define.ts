@@ -1,4 +1,162 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Command } from "commander";
+import { errorInfo, UserError } from "../../common/errors.ts";
+import type { JsonObject } from "../../common/json.ts";
+import { shellWord } from "../../common/shell.ts";
+import type { Params, Result } from "../../ipc/methods/index.ts";
 import type { Context } from "../context.ts";
+import { usageError } from "../exit-status.ts";
+import {
+  addEntryOptions,
+  applyEntryOptions,
+  hasEntryOptions,
+  setTarget,
+  unsetField,
+} from "../input/entry-options.ts";
+import { collect, spaceOption } from "../input/options.ts";
+import { withLogin } from "../login.ts";
+import { shortPath } from "../terminal/format.ts";
+import { warn } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
+import { dim } from "../terminal/text.ts";
+import { offerText, warnOfRepairs } from "../views/servers.ts";
 
-export function register(_program: Command, _context: Context): void {}
+type Saved = Result<"servers.add">;
+type AddOptions = Pick<Params<"servers.add">, "space"> & { force?: boolean; from?: string };
+type EditOptions = { unset?: string[]; from?: string };
+
+const FROM_OPTION = [
+  "--from <file>",
+  "take the whole entry from a JSON file, or - for stdin",
+] as const;
+
+const ADD_EXAMPLES = `
+Examples:
+  mcpkeep add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  mcpkeep add db -e 'DB_URL=\${env:DB_URL}' -- uvx my-db-server
+  mcpkeep add docs https://example.com/mcp -H 'X-Key: \${secret:docs}'`;
+
+export function register(program: Command, context: Context): void {
+  const addCommand = program
+    .command("add")
+    .description("add a server, by its command or its URL")
+    .usage("<id> [options] (-- COMMAND [ARG...] | URL)")
+    .argument("<id>")
+    .argument("[command|url...]")
+    .addOption(spaceOption("where to save it (default: user)"))
+    .option("--force", "replace a server with this id")
+    .option(...FROM_OPTION);
+  addEntryOptions(addCommand)
+    .addHelpText("after", ADD_EXAMPLES)
+    .action((id: string, target: string[], options: AddOptions) =>
+      add(context, id, target, options),
+    );
+
+  const editCommand = program
+    .command("edit")
+    .description("change a server, with options or in your editor")
+    .usage("<id> [options] [-- COMMAND [ARG...] | URL]")
+    .argument("<id>")
+    .argument("[command|url...]")
+    .option("--unset <field>", "back to the default, as in cwd or env.TOKEN (repeatable)", collect)
+    .option(...FROM_OPTION);
+  addEntryOptions(editCommand).action((id: string, target: string[], options: EditOptions) =>
+    edit(context, id, target, options),
+  );
+}
+
+async function add(
+  context: Context,
+  id: string,
+  target: string[],
+  options: AddOptions,
+): Promise<void> {
+  const { space, force: replace, from } = options;
+  if (from === undefined && target.length === 0) {
+    const start = `mcpkeep add ${shellWord(id)}`;
+    const hint = `Run \`${start} -- COMMAND ARG…\` or \`${start} URL\`.`;
+    throw usageError("The server's command or URL is missing.", hint);
+  }
+  const definition = await definitionFrom({}, target, options);
+  const saved = await save(context, id, () =>
+    context.client.request("servers.add", { id, definition, space, replace }),
+  );
+  report(context, "Added", saved);
+}
+
+async function edit(
+  context: Context,
+  id: string,
+  target: string[],
+  options: EditOptions,
+): Promise<void> {
+  const read = (): Promise<Result<"servers.get">> => context.client.request("servers.get", { id });
+  const update = (definition: JsonObject): Promise<Saved> =>
+    save(context, id, () => context.client.request("servers.update", { id, definition }));
+  const before = await read();
+  if (options.from !== undefined || changesFields(target, options)) {
+    return report(
+      context,
+      "Saved",
+      await update(await definitionFrom(before.definition, target, options)),
+    );
+  }
+  const { editEntry } = await import("../input/editor.ts");
+  const saved = await editEntry(id, before.definition, async (edited) => {
+    if (isDeepStrictEqual(await read(), before)) return update(edited);
+    throw new UserError("edit_conflict", `${id} was changed while you were editing it.`, {
+      hint: `\`mcpkeep show ${shellWord(id)}\` has it as it now reads.`,
+    });
+  });
+  if (saved) report(context, "Saved", saved);
+  else context.show(before, () => "Nothing was changed.");
+}
+
+const changesFields = (target: string[], options: EditOptions): boolean =>
+  target.length > 0 || options.unset !== undefined || hasEntryOptions(options);
+
+async function definitionFrom(
+  entry: JsonObject,
+  target: string[],
+  options: EditOptions,
+): Promise<JsonObject> {
+  if (options.from === undefined) {
+    for (const name of options.unset ?? []) unsetField(entry, name);
+    setTarget(entry, target);
+    applyEntryOptions(entry, options);
+    return entry;
+  }
+  if (changesFields(target, options)) {
+    throw usageError("--from gives the whole entry.", "Put the other settings into that file.");
+  }
+  return (await import("../input/editor.ts")).readEntryFile(options.from);
+}
+
+/** Saves once. If discovery then fails for want of a login, only discovery is tried again. */
+async function save(context: Context, id: string, write: () => Promise<Saved>): Promise<Saved> {
+  const label = `Connecting to ${id}`;
+  const { error, ...saved } = await withProgress(label, write);
+  if (!error) return saved;
+  let tries = 0;
+  const discover = (): Promise<Saved["discovery"]> =>
+    tries++ === 0
+      ? Promise.reject(new UserError(error.code, error.message, error))
+      : withProgress(label, () => context.client.request("servers.discover", { id }));
+  try {
+    return { ...saved, discovery: await withLogin(context, id, discover) };
+  } catch (failure) {
+    return { ...saved, error: errorInfo(failure) };
+  }
+}
+
+function report(context: Context, verb: string, saved: Saved): void {
+  const { id, file, definition, discovery, error } = saved;
+  context.show(saved, () => [
+    `${verb} ${id}${discovery ? `: ${offerText(discovery)}` : ""}.`,
+    dim(`  Defined in ${shortPath(file)}.`),
+    definition.transport.type === "stdio" && dim("  It runs as you, with full local access."),
+    discovery && discovery.counts.tools > 0 && dim(`  Next: mcpkeep tools ${shellWord(id)}`),
+  ]);
+  if (discovery) warnOfRepairs(discovery);
+  if (error) warn(`It is saved, but its tools could not be read. ${error.message}`, error.hint);
+}

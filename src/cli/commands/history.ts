@@ -1,4 +1,114 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { Params } from "../../ipc/methods/index.ts";
+import type { CallStateName, LoggedCall } from "../../ipc/shapes/call.ts";
 import type { Context } from "../context.ts";
+import { usageError } from "../exit-status.ts";
+import { moment, wholeNumber } from "../input/options.ts";
+import { note, print, printJson, warn } from "../terminal/output.ts";
+import { dim } from "../terminal/text.ts";
+import { callDetail, callLine, callTable } from "../views/calls.ts";
 
-export function register(_program: Command, _context: Context): void {}
+type Query = Params<"calls.list">;
+
+interface HistoryOptions extends Omit<Query, "role" | "run" | "workspace"> {
+  here?: boolean;
+  follow?: boolean;
+}
+
+const PAGE = 20;
+const MAX_PAGE = 1000;
+const REMEMBERED = 10 * MAX_PAGE;
+const UNFINISHED: CallStateName[] = [
+  "queued",
+  "awaiting_approval",
+  "running",
+  "input_required",
+  "task",
+];
+const STATES: CallStateName[] = [...UNFINISHED, "completed", "failed", "cancelled", "unknown"];
+
+export function register(program: Command, context: Context): void {
+  program
+    .command("calls")
+    .description("show who called what, or one call in full")
+    .argument("[call]")
+    .option("--server <id>", "only calls to this server")
+    .option("--tool <name>", "only calls of this tool")
+    .addOption(new Option("--state <state>", "only calls in this state").choices(STATES))
+    .option("--unfinished", "only calls that have not ended")
+    .option("--mutating", "only calls that may change things")
+    .option("--client <name>", "only calls by this client")
+    .option("--here", "only calls from this workspace")
+    .option("--since <time>", "from this long ago, such as 2h, or from this date", moment)
+    .option("--until <time>", "up to this long ago, or to this date", moment)
+    .option(
+      "-n, --limit <count>",
+      `how many (default: ${PAGE} at a terminal, else 50)`,
+      wholeNumber,
+    )
+    .option("--cursor <cursor>", "the page that an earlier listing named")
+    .option("-f, --follow", "go on to show calls as they happen")
+    .addHelpText("after", "\nHere --role, --run and --workspace are filters too.")
+    .action(async (callId: string | undefined, { follow, here, ...options }: HistoryOptions) => {
+      if (callId !== undefined) {
+        if (follow)
+          throw usageError("--follow is for the list.", "`mcpkeep wait CALL` follows one call.");
+        const call = await context.client.request("calls.get", { callId, masked: true });
+        return context.show(call, callDetail);
+      }
+      const { role, run, workspace: named } = context.caller;
+      const { session } = await context.client.connect();
+      const workspace = here || named ? (session?.workspace ?? process.cwd()) : undefined;
+      const limit = process.stdout.isTTY ? PAGE : undefined;
+      const query = { limit, ...options, role, run, workspace };
+      await (follow ? followCalls(context, query) : listCalls(context, query));
+    });
+}
+
+async function listCalls(context: Context, query: Query): Promise<void> {
+  const page = await context.client.request("calls.list", query);
+  context.show(page, ({ calls }) => (calls.length > 0 ? callTable(calls) : "No calls."));
+  if (page.nextCursor && !context.json)
+    note(dim(`For older calls, add --cursor ${page.nextCursor}`));
+}
+
+/** Shows the latest calls, oldest first, and then each change of state until Ctrl-C. */
+async function followCalls(context: Context, query: Query): Promise<never> {
+  const { client } = context;
+  const shown = new Map<string, CallStateName>();
+  const show = (call: LoggedCall): void => {
+    if (shown.get(call.callId) === call.state) return;
+    shown.set(call.callId, call.state);
+    if (shown.size > REMEMBERED) shown.delete(shown.keys().next().value ?? "");
+    if (context.json) printJson(call);
+    else print(callLine(call));
+  };
+  // Events wait for the listing that they follow. After a restart, a listing fills the gap.
+  let turn = Promise.resolve();
+  const catchUp = async (since: number | undefined, limit?: number): Promise<void> => {
+    const { calls } = await client.request("calls.list", { ...query, since, limit });
+    calls.toReversed().forEach(show);
+  };
+  const began = Date.now();
+  await client.subscribe({ types: ["call", "dropped"], server: query.server }, (event) => {
+    if (event.type === "dropped") warn(`${event.count} events came too fast to show.`);
+    if (event.type === "call" && matches(event.call, query)) void turn.then(() => show(event.call));
+  });
+  await (turn = catchUp(query.since, query.limit));
+  client.on("connected", () => {
+    turn = catchUp(began, MAX_PAGE).catch(() => warn("Calls during the restart may be missing."));
+  });
+  return new Promise(() => {});
+}
+
+function matches(call: LoggedCall, query: Query): boolean {
+  const facts = { ...call, ...call.caller };
+  const exact = ["tool", "state", "client", "role", "run", "workspace"] as const;
+  return (
+    exact.every((key) => query[key] === undefined || query[key] === facts[key]) &&
+    (!query.unfinished || UNFINISHED.includes(call.state)) &&
+    (!query.mutating || call.hints.includes("mutating")) &&
+    call.createdAt >= (query.since ?? 0) &&
+    call.createdAt <= (query.until ?? Infinity)
+  );
+}

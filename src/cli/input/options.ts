@@ -1,5 +1,4 @@
-// Parsers for the values of options.
-import { InvalidArgumentError } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const DURATION = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/;
@@ -31,4 +30,8 @@ export function moment(text: string): number {
     : NaN;
   if (!Number.isNaN(time)) return time;
   throw new InvalidArgumentError("Give a time ago such as 2h, or a date such as 2026-03-01T14:00.");
+}
+
+export function spaceOption(help: string, flag = "--space"): Option {
+  return new Option(`${flag} <space>`, help).choices(["user", "workspace"]);
 }

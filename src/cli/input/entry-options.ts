@@ -1,0 +1,152 @@
+import { resolve } from "node:path";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { isObject, type JsonObject } from "../../common/json.ts";
+import { didYouMean } from "../../common/suggest.ts";
+import { usageError } from "../exit-status.ts";
+import { collect, collectList, milliseconds, wholeNumber } from "./options.ts";
+
+/** An option that sets the field of an entry at `path`. */
+interface Field {
+  path: string;
+  option: Option;
+  /** The transport that has this field, if not both. */
+  only?: "stdio" | "http";
+}
+
+const HEADINGS = { stdio: "For a command:", http: "For a URL:" };
+
+function field(path: string, flags: string, help: string, parse?: Parser | string[]): Field {
+  const option = new Option(flags, help);
+  if (Array.isArray(parse)) option.choices(parse);
+  else if (parse) option.argParser(parse);
+  return { path, option };
+}
+
+type Parser = (text: string, earlier: never) => unknown;
+
+const only = (type: Field["only"], fields: Field[]): Field[] =>
+  fields.map(({ path, option }) => ({ path: `transport.${path}`, option, only: type }));
+
+const fields = (): Field[] => [
+  field("displayName", "--display-name <name>", "a name for people (default: the id)"),
+  field("enabled", "--disabled", "save it switched off"),
+  field("capabilities", "--capabilities <list>", "which of tools,resources,prompts", capabilities),
+  field("isolation", "--isolation <scope>", "one process for each", ["shared", "workspace", "run"]),
+  field("start", "--start <when>", "on first use, or with the daemon", ["lazy", "eager"]),
+  field("idleTimeoutMs", "--idle-timeout <time>", "stop it when unused this long", milliseconds),
+  field("concurrency", "--concurrency <count>", "limit its calls in flight", wholeNumber),
+  field("allowTools", "--allow-tools <globs>", "offer only these tools", collectList),
+  field("denyTools", "--deny-tools <globs>", "hide these tools", collectList),
+  field("undoPaths", "--undo-path <path>", "a path for undo to cover (repeatable)", collect),
+  field("transport.timeoutMs", "--timeout <time>", "limit a call, such as 30s", milliseconds),
+  field("transport.startTimeoutMs", "--start-timeout <time>", "limit its start", milliseconds),
+  ...only("stdio", [
+    field("env", "-e, --env <NAME=value>", "set a variable (repeatable)", collect),
+    field("envPassthrough", "--env-passthrough <names>", "hand on your variables", collectList),
+    field("cwd", "--cwd <dir>", "its working folder", folder),
+    field("stderr", "--stderr <where>", "to the daemon's log, or its own", ["inherit", "pipe"]),
+  ]),
+  ...only("http", [
+    field("headers", "-H, --header <Name: value>", "send a header (repeatable)", collect),
+    field("headersFromEnv", "--header-from-env <Name=VAR>", "a header from a variable", collect),
+    field("bearerTokenEnv", "--bearer-token-env <VAR>", "the variable that holds its token"),
+    field("oauth", "--oauth", "log in with OAuth"),
+    field("oauth", "--no-oauth", "never log in with OAuth"),
+    field("oauth.clientId", "--client-id <id>", "an OAuth client that you registered"),
+    field("oauth.clientSecret", "--client-secret <secret>", "its secret, best as '${secret:NAME}'"),
+    field("oauth.clientMetadataUrl", "--client-metadata-url <url>", "a client metadata document"),
+    field("oauth.scope", "--scope <scope>", "the OAuth scope to ask for"),
+    field("oauth.credentialStoreId", "--credential-store-id <id>", "share a login under this name"),
+    field("oauth.redirectUri", "--redirect-uri <uri>", "a fixed OAuth redirect"),
+  ]),
+];
+
+/** Fields that map names to text. Their options add to what is there. */
+const MAPS = /\.(env|headers|headersFromEnv)$/;
+
+export function addEntryOptions(command: Command): Command {
+  for (const { option, only: type } of fields()) {
+    command.addOption(option.helpGroup(type ? HEADINGS[type] : "Options:"));
+  }
+  return command;
+}
+
+export const hasEntryOptions = (options: JsonObject): boolean =>
+  fields().some(({ option }) => options[option.attributeName()] !== undefined);
+
+/** Puts a command or a URL into an entry, keeping the rest of a transport of the same kind. */
+export function setTarget(entry: JsonObject, [first, ...args]: string[]): void {
+  if (first === undefined) return;
+  const isUrl = /^[a-z][a-z\d+.-]*:\/\//i.test(first);
+  if (isUrl && args.length > 0) {
+    throw usageError("A URL takes no arguments.", "Send headers with --header 'Name: value'.");
+  }
+  const target = isUrl ? { type: "http", url: first } : { type: "stdio", command: first, args };
+  const earlier = isObject(entry.transport) ? entry.transport : {};
+  entry.transport = earlier.type === target.type ? { ...earlier, ...target } : target;
+}
+
+export function applyEntryOptions(entry: JsonObject, options: JsonObject): void {
+  for (const { path, option, only: type } of fields()) {
+    const given = options[option.attributeName()];
+    if (given === undefined) continue;
+    if (type && (entry.transport as JsonObject).type !== type) {
+      const [own, other] = type === "http" ? ["URL", "command"] : ["command", "URL"];
+      const message = `${option.long} is for a server with a ${own}, and this one has a ${other}.`;
+      throw usageError(message, "Leave it out; --help lists the options for each kind.");
+    }
+    const [holder, key] = reach(entry, path);
+    if (MAPS.test(path)) holder[key] = { ...(holder[key] as object), ...named(given, option) };
+    else if (path === "enabled") holder[key] = false;
+    else if (given !== true || !isObject(holder[key])) holder[key] = given;
+  }
+}
+
+/** Puts a field back to its default, or takes one name out of a map, as in `env.TOKEN`. */
+export function unsetField(entry: JsonObject, name: string): void {
+  const [first = "", ...rest] = name.replace(/^transport\./, "").split(".");
+  const paths = new Map(fields().map(({ path }) => [path.replace(/^transport\./, ""), path]));
+  const path = paths.get(first);
+  if (path === undefined) {
+    const hint = `${didYouMean(first, paths.keys())}\`mcpkeep show ID\` lists its fields.`;
+    throw usageError(`An entry has no field "${first}" to unset.`, hint);
+  }
+  const [holder, key] = reach(entry, path);
+  const map = holder[key];
+  if (rest.length === 0) delete holder[key];
+  else if (isObject(map) && Object.hasOwn(map, rest.join("."))) delete map[rest.join(".")];
+  else throw usageError(`${name} is not set.`, "`mcpkeep show ID` lists what is.");
+}
+
+/** The object that holds a path's last key, made where it is missing, and that key. */
+function reach(entry: JsonObject, path: string): [JsonObject, string] {
+  const keys = path.split(".");
+  let holder = entry;
+  for (const key of keys.slice(0, -1)) {
+    if (!isObject(holder[key])) holder[key] = {};
+    holder = holder[key] as JsonObject;
+  }
+  return [holder, keys.at(-1) ?? ""];
+}
+
+// Not an option's parser, because commander would repeat a mistyped secret in its complaint.
+function named(assignments: unknown, option: Option): Record<string, string> {
+  const entries = (assignments as string[]).map((text) => {
+    const [, name, value] = /^([^\s:=]+)(?:=|:\s*)(.*)$/s.exec(text) ?? [];
+    if (name !== undefined) return [name, value];
+    throw usageError(`${option.long} needs a name and a value.`, `Write it as ${option.flags}.`);
+  });
+  return Object.fromEntries(entries);
+}
+
+function capabilities(text: string): JsonObject {
+  const all = ["tools", "resources", "prompts"];
+  const wanted = collectList(text);
+  if (wanted.every((name) => all.includes(name))) {
+    return Object.fromEntries(all.map((name) => [name, wanted.includes(name)]));
+  }
+  throw new InvalidArgumentError(`Choose among ${all.join(", ")}.`);
+}
+
+/** On a command line, a relative folder means one from here. */
+const folder = (path: string): string => (/^(~|\$\{)/.test(path) ? path : resolve(path));

@@ -1,0 +1,68 @@
+import { isObject } from "../../common/json.ts";
+import type { Result } from "../../ipc/methods/index.ts";
+import type { Entry, Role } from "../../ipc/shapes/entry.ts";
+import { shortPath } from "../terminal/format.ts";
+import type { Lines } from "../terminal/output.ts";
+import { fields } from "../terminal/table.ts";
+import { bold, dim, jsonText, red, yellow } from "../terminal/text.ts";
+
+/** A value without ambiguity: whatever a terminal would hide or obey is spelt out. */
+function word(value: unknown): string {
+  return typeof value === "string" && /^[!#-~]+$/.test(value) ? value : jsonText(value);
+}
+
+function valueLines(value: unknown): Lines {
+  if (Array.isArray(value)) return value.map(word).join(" ");
+  if (!isObject(value)) return value !== null && word(value);
+  return Object.entries(value).map(([name, each]) => `${word(name)}=${word(each)}`);
+}
+
+/** Every field that is set, one to a line. */
+export function settingLines(settings: object): string[] {
+  const lines = Object.entries(settings).map(([name, value]) => [name, valueLines(value)]);
+  return fields(Object.fromEntries(lines)).map((line) => line.replace(/^/gm, "  "));
+}
+
+/** An entry as a person reviews it: what runs comes first. */
+export function entryLines({ transport, capabilities, ...rest }: Entry): Lines {
+  const offered = Object.entries(capabilities).flatMap(([name, on]) => (on ? name : []));
+  const { type: _type, args = [], ...how } = { args: undefined, ...transport };
+  const target = "command" in how ? { command: [how.command, ...args] } : {};
+  return settingLines({ ...how, ...target, ...rest, capabilities: offered });
+}
+
+export function origin(
+  id: string,
+  where: { space: string; file: string; trusted: boolean },
+): string {
+  const trust = where.trusted ? "" : yellow(" not trusted; review it with `mcpkeep trust`");
+  return `${bold(id)} ${dim(`(${where.space}: ${shortPath(where.file)})`)}${trust}`;
+}
+
+export const roleServers = ({ servers }: Role): string =>
+  servers === "all" ? "all" : servers.join(", ") || "none";
+
+export function fileLines({ files }: Result<"config.files">): Lines {
+  return files.map(({ file, space, state, reason, entries }) => [
+    `${shortPath(file)} ${dim(`(${space})`)}: ${state === "broken" ? red(state) : state}${reason ? `. ${reason}` : ""}`,
+    entries.map(
+      ({ kind, id, overriddenBy }) =>
+        `  ${kind} ${id}${overriddenBy ? yellow(`, overridden by ${shortPath(overriddenBy)}`) : ""}`,
+    ),
+  ]);
+}
+
+export function pendingTrustLines({ servers, roles }: Result<"config.pendingTrust">): Lines {
+  const heading = (kind: string, each: { id: string; file: string; changed: boolean }): string =>
+    `${kind} ${bold(each.id)} ${dim(`(${shortPath(each.file)})`)}${each.changed ? yellow(" has changed") : ""}`;
+  return [
+    servers.map((each) => [
+      heading("Server", each),
+      each.definition.transport.type === "stdio" &&
+        yellow("  It runs as you, with full local access."),
+      entryLines(each.definition),
+      "",
+    ]),
+    roles.map((each) => [heading("Role", each), settingLines(each.role), ""]),
+  ];
+}

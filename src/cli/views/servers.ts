@@ -1,0 +1,112 @@
+import { shellWord } from "../../common/shell.ts";
+import type { Result } from "../../ipc/methods/index.ts";
+import type { ServerExit, ServerState, ServerStatus } from "../../ipc/shapes/server.ts";
+import { count, duration, since, size } from "../terminal/format.ts";
+import { type Lines, warn } from "../terminal/output.ts";
+import { fields, table } from "../terminal/table.ts";
+import { bold, dim, green, indent, red, yellow } from "../terminal/text.ts";
+import { problemLines } from "./problems.ts";
+
+type Inspection = Result<"servers.inspect">;
+
+const TAIL_LINES = 5;
+
+const STATE_STYLES: Record<ServerState, (text: string) => string> = {
+  running: green,
+  stopped: dim,
+  disabled: dim,
+  starting: yellow,
+  restarting: yellow,
+  stopping: yellow,
+  untrusted: yellow,
+  needs_login: yellow,
+  unresponsive: red,
+  failed: red,
+};
+
+const COLUMNS: Record<string, (server: ServerStatus) => string | number | undefined> = {
+  ID: ({ id }) => bold(id),
+  NAME: ({ id, displayName }) => (displayName === id ? "" : displayName),
+  STATE: ({ state }) => STATE_STYLES[state](state.replace("_", " ")),
+  TOOLS: ({ toolCount }) => toolCount,
+  PID: ({ pid, processes = 1 }) => (pid && processes > 1 ? `${pid} +${processes - 1}` : pid),
+  ERA: ({ era }) => era,
+  UPTIME: ({ startedAt }) => startedAt && since(startedAt),
+  RESTARTS: ({ restarts }) => restarts || "",
+  MEMORY: ({ memoryBytes }) => (memoryBytes ? size(memoryBytes) : ""),
+  CALLS: ({ calls }) => calls || "",
+  LATENCY: ({ meanLatencyMs }) => (meanLatencyMs === undefined ? "" : duration(meanLatencyMs)),
+  SPACE: ({ space }) => space,
+  ACCESS: ({ access }) => access,
+};
+
+export function serverListing({ servers, problems }: Result<"servers.list">): Lines {
+  const rows = servers.map((server) => Object.values(COLUMNS).map((cell) => cell(server)));
+  return [
+    rows.length > 0
+      ? table(Object.keys(COLUMNS), rows)
+      : "No servers yet. `mcpkeep add` adds one, and `mcpkeep import` brings in those of your agents.",
+    servers.map(troubleOf),
+    problemLines(problems),
+  ];
+}
+
+function troubleOf({ id, state, error, lastExit }: ServerStatus): Lines {
+  const word = shellWord(id);
+  const advice: Partial<Record<ServerState, string>> = {
+    untrusted: "It comes from this workspace. Review it with `mcpkeep trust`.",
+    needs_login: `Run \`mcpkeep login ${word}\`.`,
+    unresponsive: `It doesn't answer, and may only be busy. \`mcpkeep restart ${word}\` ends it.`,
+  };
+  const said = error?.message ?? advice[state];
+  // A failed start's message already quotes how the server ended.
+  const exit = lastExit && !said?.includes(tailOf(lastExit).at(-1) ?? "\0") && exitLines(lastExit);
+  const [first, ...rest] = [said, ...(exit || []), error?.hint && dim(error.hint)].filter(
+    (line) => typeof line === "string",
+  );
+  return (
+    first !== undefined && ["", indent([`${bold(id)}: ${first}`, ...rest].join("\n")).slice(2)]
+  );
+}
+
+const tailOf = ({ stderrTail }: ServerExit): string[] =>
+  stderrTail
+    .split("\n")
+    .filter((line) => line.trim() !== "")
+    .slice(-TAIL_LINES);
+
+function exitLines(exit: ServerExit): string[] {
+  const how = exit.signal ? `was ended by ${exit.signal}` : `exited with code ${exit.code}`;
+  return [
+    `It ${how}, ${since(exit.at)} ago.`,
+    ...tailOf(exit).map((line) => `${dim("│")} ${line}`),
+  ];
+}
+
+/** What a server offers, such as "13 tools, 4 prompts". */
+export function offerText({ counts }: Inspection): string {
+  return [
+    count(counts.tools, "tool"),
+    counts.resources > 0 && count(counts.resources, "resource"),
+    counts.resourceTemplates > 0 && count(counts.resourceTemplates, "resource template"),
+    counts.prompts > 0 && count(counts.prompts, "prompt"),
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+export function inspectionLines(inspection: Inspection): Lines {
+  const { name, version, era, protocolVersion, capabilities, instructions } = inspection;
+  return fields({
+    Name: name,
+    Version: version,
+    Era: `${era} (protocol ${protocolVersion})`,
+    Capabilities: Object.keys(capabilities).join(", "),
+    Offers: offerText(inspection),
+    Instructions: instructions?.trim(),
+  });
+}
+
+export function warnOfRepairs({ warnings }: Inspection): void {
+  for (const warning of warnings) warn(warning);
+}
