@@ -102,7 +102,8 @@ async function answer(
 async function cancel(client: Client, callId: string, done: AbortSignal): Promise<void> {
   while (!done.aborted) {
     try {
-      return void (await client.request("calls.cancel", { callId }));
+      await client.request("calls.cancel", { callId });
+      return;
     } catch {
       await sleep(CANCEL_RETRY_MS);
     }

@@ -18,11 +18,11 @@ const HEADINGS = { stdio: "For a command:", http: "For a URL:" };
 function field(path: string, flags: string, help: string, parse?: Parser | string[]): Field {
   const option = new Option(flags, help);
   if (Array.isArray(parse)) option.choices(parse);
-  else if (parse) option.argParser(parse);
+  else if (parse) option.argParser((text, earlier) => parse(text, earlier as string[]));
   return { path, option };
 }
 
-type Parser = (text: string, earlier: never) => unknown;
+type Parser = (text: string, earlier?: string[]) => unknown;
 
 const only = (type: Field["only"], fields: Field[]): Field[] =>
   fields.map(({ path, option }) => ({ path: `transport.${path}`, option, only: type }));
