@@ -20,6 +20,15 @@ export function parseJson(text: string): unknown {
   );
 }
 
+/** Undefined where the text is no JSON. */
+export function tryParseJson(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
 export function stringifyJson(value: unknown, indent?: number): string {
   let text: string;
   try {
