@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { registerCommands } from "./groups.ts";
 import { run } from "./program.ts";
 
-await run(process.argv.slice(2));
+await run(process.argv.slice(2), registerCommands);

@@ -3,7 +3,6 @@ import { errorInfo } from "../common/errors.ts";
 import { VERSION } from "../common/package.ts";
 import { Context, type GlobalOptions } from "./context.ts";
 import { exitStatusOf } from "./exit-status.ts";
-import { registerCommands } from "./groups.ts";
 import { printJson, reportError } from "./terminal/output.ts";
 
 const EXAMPLES = `
@@ -29,7 +28,10 @@ export function createProgram(): Command {
     .exitOverride();
 }
 
-export async function run(args: string[]): Promise<void> {
+/** Adds commands to the program: at least the one called `name`. */
+type Register = (program: Command, context: Context, name?: string) => void | Promise<void>;
+
+export async function run(args: string[], register: Register): Promise<void> {
   const program = createProgram().addHelpText("after", EXAMPLES);
   const context = new Context(() => program.opts<GlobalOptions>());
   let reached = program;
@@ -37,7 +39,7 @@ export async function run(args: string[]): Promise<void> {
     // A first pass takes the global options out, wherever they stand, and so finds the command.
     const { operands, unknown } = program.parseOptions(args);
     const bare = operands.length + unknown.length === 0;
-    await registerCommands(program, context, bare ? "status" : operands[0]);
+    await register(program, context, bare ? "status" : operands[0]);
     followSubcommands(program, (command) => (reached = command));
     await program.parseAsync(bare ? ["status", ...args] : args, { from: "user" });
   } catch (error) {

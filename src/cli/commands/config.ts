@@ -83,7 +83,7 @@ export function register(program: Command, context: Context): void {
 }
 
 async function trust(context: Context, ids: string[], options: { yes?: boolean }): Promise<void> {
-  const pending = await context.client.request("config.pendingTrust", {});
+  const pending = await context.client.request("config.pendingTrust");
   const waiting = [...pending.servers, ...pending.roles].map(({ id }) => id);
   if (waiting.length === 0) {
     return context.show({ servers: [], roles: [] }, () => "Nothing here waits for trust.");

@@ -17,7 +17,7 @@ export function register(program: Command, context: Context): void {
         const state = { running: false, keeperRunning: await keeperRuns() };
         return context.show(state, () => notRunningLines(state.keeperRunning));
       }
-      const status = await client.request("daemon.status", {});
+      const status = await client.request("daemon.status");
       if (context.json) printJson(status);
       else print(await statusLines(client, status));
     });

@@ -36,7 +36,7 @@ export function register(program: Command, context: Context): void {
     .command("list")
     .alias("ls")
     .description("list the roles")
-    .action(async () => context.show(await context.client.request("roles.list", {}), roleListing));
+    .action(async () => context.show(await context.client.request("roles.list"), roleListing));
 
   role
     .command("show")
@@ -92,7 +92,7 @@ async function add(context: Context, id: string, options: RoleOptions): Promise<
     throw usageError("Say which servers the role has.", "Add --servers all, or --servers ID,ID.");
   }
   const { space = "user", force } = options;
-  const { files } = await context.client.request("config.files", {});
+  const { files } = await context.client.request("config.files");
   const taken = files.some(
     (each) =>
       each.space === space &&
@@ -142,7 +142,7 @@ async function save(
     roleLines(saved),
     dim(`An agent takes it with: mcpkeep mcp --role ${shellWord(id)}`),
   ]);
-  const known = (await context.client.request("servers.list", {})).servers.map((each) => each.id);
+  const known = (await context.client.request("servers.list")).servers.map((each) => each.id);
   for (const server of role.servers === "all" ? [] : role.servers) {
     if (known.includes(server)) continue;
     warn(
@@ -153,7 +153,7 @@ async function save(
 }
 
 async function findRole(context: Context, id: string): Promise<ListedRole> {
-  const { roles } = await context.client.request("roles.list", {});
+  const { roles } = await context.client.request("roles.list");
   const found = roles.find((each) => each.id === id);
   if (found) return found;
   const ids = roles.map((each) => each.id);

@@ -17,7 +17,7 @@ export function register(program: Command, context: Context): void {
     .alias("ls")
     .description("list the servers and their health")
     .action(async () => {
-      context.show(await context.client.request("servers.list", {}), serverListing);
+      context.show(await context.client.request("servers.list"), serverListing);
     });
 
   program
@@ -67,8 +67,8 @@ export function register(program: Command, context: Context): void {
 }
 
 async function showAll(context: Context): Promise<void> {
-  const files = await context.client.request("config.files", {});
-  const listed = await context.client.request("servers.list", {});
+  const files = await context.client.request("config.files");
+  const listed = await context.client.request("servers.list");
   const servers: Result<"servers.get">[] = [];
   for (const { id } of listed.servers) {
     await context.client.request("servers.get", { id }).then(

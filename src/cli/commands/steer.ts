@@ -86,7 +86,7 @@ export function register(program: Command, context: Context): void {
     .command("halt")
     .description("emergency stop: cancel every call and refuse new ones")
     .action(async () => {
-      const result = await withProgress("Halting", () => context.client.request("daemon.halt", {}));
+      const result = await withProgress("Halting", () => context.client.request("daemon.halt"));
       context.show(result, ({ cancelled, stopped }) => [
         `Halted. Cancelled ${count(cancelled.length, "call")}.`,
         stopped.length > 0 && `Stopped, as they did not comply: ${stopped.join(", ")}.`,
@@ -98,7 +98,7 @@ export function register(program: Command, context: Context): void {
     .command("resume")
     .description("accept calls again after a halt")
     .action(async () => {
-      context.show(await context.client.request("daemon.resume", {}), () => "Calls are accepted.");
+      context.show(await context.client.request("daemon.resume"), () => "Calls are accepted.");
     });
 }
 

@@ -67,7 +67,7 @@ async function namedTool(
 ): Promise<Target | undefined> {
   if (id !== undefined && tool !== undefined) return { server: id, tool };
   if (!id?.includes(".")) return undefined;
-  const { servers } = await context.client.request("servers.list", {});
+  const { servers } = await context.client.request("servers.list");
   return servers.some((each) => each.id === id) ? undefined : resolveTarget(context.client, id);
 }
 

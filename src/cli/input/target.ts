@@ -19,7 +19,7 @@ export async function resolveTarget(client: Client, text: string): Promise<Targe
   }
   if (splits.length === 1) return first;
 
-  const { servers } = await client.request("servers.list", {});
+  const { servers } = await client.request("servers.list");
   const known = splits.filter(({ server }) => servers.some(({ id }) => id === server));
   if (known.length <= 1) return known[0] ?? first;
 

@@ -11,7 +11,7 @@ import { serverListing } from "./servers.ts";
 export async function statusLines(client: Client, status: DaemonStatus): Promise<Lines> {
   const { version, pid, keeperPid, journal, unfinishedCalls } = status;
   const [listing, held, asking] = await Promise.all([
-    client.request("servers.list", {}),
+    client.request("servers.list"),
     client.request("calls.list", { state: "awaiting_approval" }),
     client.request("calls.list", { state: "input_required" }),
   ]);
