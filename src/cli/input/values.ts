@@ -5,6 +5,9 @@ import { nestsDeeperThan } from "../../common/raw-json.ts";
 import { jsonType, keywordOf, typesOf } from "../../common/schema.ts";
 import { usageError } from "../exit-status.ts";
 
+/** Broken JSON is an error, where a name such as `[id].tsx` is one item. */
+const LIKE_A_LIST = /^\s*\[(\s*["'{[]|.*\]\s*$)/s;
+
 /** What typed text means under a schema, or undefined if it fits none of the schema's types. */
 export function typedValue(text: string, schema: unknown, root: unknown): unknown {
   const types = typesOf(schema, root);
@@ -24,7 +27,7 @@ export function typedValue(text: string, schema: unknown, root: unknown): unknow
   const value = readings.find((each) => each !== undefined && each !== null && fits(each));
   if (value !== undefined) return value;
   if (text === "null" && types.has("null")) return null;
-  if (!types.has("array") || /^\s*\[/.test(text)) return undefined;
+  if (!types.has("array") || LIKE_A_LIST.test(text)) return undefined;
   const items = keywordOf(schema, root, "items");
   const item = typesOf(items, root).has("array") ? undefined : typedValue(text, items, root);
   return item === undefined ? undefined : [item];
