@@ -7,7 +7,9 @@ export interface Surroundings {
   env: Record<string, string>;
 }
 
-interface Configured {
+export type Kind = "server" | "role";
+
+export interface Configured {
   id: string;
   space: Space;
   file: string;
@@ -31,6 +33,16 @@ export interface ConfigView {
   servers: ReadonlyMap<string, ConfiguredServer>;
   roles: ReadonlyMap<string, ConfiguredRole>;
   problems: readonly Problem[];
+  /** Ids whose strongest definition can't be read and has no last good state. They hide weaker ones. */
+  broken: Record<Kind, ReadonlyMap<string, Problem>>;
+  /** Files and folders that can't be read, so that what they define is not known. */
+  unreadable: readonly string[];
+}
+
+/** Servers that ship with the package or come from plugins. */
+export interface ReadOnlySpace {
+  space: "builtin" | "plugin";
+  load(): { servers: { id: string; file: string; entry: Entry }[]; problems: Problem[] };
 }
 
 export interface StdioLaunch {
@@ -40,8 +52,11 @@ export interface StdioLaunch {
   /** The child's whole environment. */
   env: Record<string, string>;
   cwd: string;
-  /** The folder is ours: it is created on start and, for a run's process, removed when that ends. */
-  privateCwd: boolean;
+  /**
+   * The process's own folder, where it is the `cwd` or the entry names `${privateDir}`. It is
+   * created on start and, for a run's process, removed when that ends.
+   */
+  privateDir: string | undefined;
 }
 
 export interface HttpLaunch {

@@ -1,0 +1,62 @@
+// From the normal form back to what a person would write.
+import { isDeepStrictEqual } from "node:util";
+import { isObject, type JsonObject } from "../common/json.ts";
+import { entry as entryShape, type Entry } from "../ipc/shapes/entry.ts";
+import { fieldSpelled } from "./spellings.ts";
+
+const DEFAULTS = {
+  stdio: entryShape.parse({ transport: { type: "stdio", command: "-" } }),
+  http: entryShape.parse({ transport: { type: "http", url: "-" } }),
+};
+
+/** The entry without the fields that are at their defaults. */
+export function compactEntry(entry: Entry): JsonObject {
+  const { transport } = entry;
+  const defaults = DEFAULTS[transport.type];
+  // A command with a space in it reads as a whole command line, unless it comes with `args`.
+  const essential =
+    transport.type === "http"
+      ? { url: transport.url }
+      : {
+          command: transport.command,
+          ...(/\s/.test(transport.command) && { args: transport.args }),
+        };
+  return {
+    ...without(defaults, entry),
+    transport: { type: transport.type, ...essential, ...without(defaults.transport, transport) },
+  };
+}
+
+/** The entry written as `old` was: flat or nested, with its spellings and other hosts' fields. */
+export function respell(entry: Entry, old: unknown): JsonObject {
+  const compact = compactEntry(entry);
+  if (!isObject(old)) return compact;
+  const { transport, ...settings } = compact;
+  const wanted = new Map(Object.entries({ ...settings, ...(transport as JsonObject) }));
+  const values: JsonObject = { ...entry, ...entry.transport, disabled: !entry.enabled };
+
+  const keep = (fields: JsonObject): JsonObject => {
+    const kept = Object.entries(fields).flatMap(([key, value]): [string, unknown][] => {
+      if (key === "transport") return isObject(value) ? [[key, keep(value)]] : [];
+      const name = fieldSpelled(key)?.name;
+      if (name === undefined || (value === null && !wanted.has(name))) return [[key, value]];
+      wanted.delete(name === "disabled" ? "enabled" : name);
+      return values[name] === undefined ? [] : [[key, values[name]]];
+    });
+    return Object.fromEntries(kept);
+  };
+
+  const written = keep(old);
+  const nested = isObject(written.transport) ? written.transport : undefined;
+  for (const [name, value] of wanted) {
+    if (name === "type" && !nested) continue;
+    (nested && fieldSpelled(name)?.section !== "entry" ? nested : written)[name] = value;
+  }
+  return written;
+}
+
+function without(defaults: JsonObject, values: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(values).filter(([key, value]) => !isDeepStrictEqual(value, defaults[key])),
+  );
+}

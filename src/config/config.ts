@@ -1,0 +1,156 @@
+import { EventEmitter } from "node:events";
+import type { Home } from "../common/home.ts";
+import type { Logger } from "../common/logger.ts";
+import type { Problem } from "../ipc/shapes/entry.ts";
+import { MISSING_GRACE_MS } from "./definition-file.ts";
+import { FileSpace, type Layer } from "./file-space.ts";
+import type { ConfigView, ReadOnlySpace } from "./model.ts";
+import { ReadOnlySpaces } from "./read-only.ts";
+import { TrustStore } from "./trust.ts";
+import { buildView } from "./view.ts";
+import { watchSpace, type StopWatching } from "./watch.ts";
+import { canHoldSpace } from "./workspace.ts";
+
+const MAX_WATCHED_WORKSPACES = 128;
+/** Lets a save that takes several writes finish before it is read. */
+const SETTLE_MS = 60;
+
+export interface ConfigOptions {
+  home: Home;
+  log: Logger;
+  readOnlySpaces?: readonly ReadOnlySpace[];
+}
+
+/** What is kept for one workspace. The scope of no workspace holds the user's space. */
+interface Scope {
+  files: FileSpace | undefined;
+  view: ConfigView | undefined;
+  lastUse: number;
+  timer: NodeJS.Timeout | undefined;
+  stopWatching: StopWatching | undefined;
+}
+
+/** The servers and roles in force for each workspace, kept in step with their files. */
+export class Config extends EventEmitter<{ change: [] }> {
+  readonly home: Home;
+  readonly trust: TrustStore;
+  readonly readOnly: ReadOnlySpaces;
+  readonly #log: Logger;
+  readonly #scopes = new Map<string | undefined, Scope>();
+  #uses = 0;
+  #closed = false;
+
+  constructor({ home, log, readOnlySpaces = [] }: ConfigOptions) {
+    super();
+    this.home = home;
+    this.#log = log;
+    this.trust = new TrustStore(home);
+    this.readOnly = new ReadOnlySpaces(home, readOnlySpaces);
+  }
+
+  /** The same object until something changes. The first use reads the files and starts watching. */
+  view(workspace: string | undefined): ConfigView {
+    const scope = this.#scope(workspace);
+    if (scope.view) return scope.view;
+    const problems = [...this.trust.problems, ...this.readOnly.switches.problems];
+    return (scope.view = buildView(workspace, this.layers(workspace), this.trust, problems));
+  }
+
+  /** The user's space, then the workspace's if it can have one. */
+  fileSpaces(workspace: string | undefined): FileSpace[] {
+    return [...new Set([undefined, workspace])].flatMap((key) => this.#scope(key).files ?? []);
+  }
+
+  /** Every space's own definitions, weakest first. */
+  layers(workspace: string | undefined): Layer[] {
+    return [...this.readOnly.layers(), ...this.fileSpaces(workspace).map(({ layer }) => layer)];
+  }
+
+  /** Reads whatever has changed on disk, now. `edited` is a file that we changed ourselves. */
+  refresh(workspace: string | undefined, edited?: string): void {
+    const shared = [
+      this.trust.refresh(),
+      this.readOnly.switches.refresh(),
+      this.#refreshScope(undefined, edited),
+    ].includes(true);
+    const own = workspace !== undefined && this.#refreshScope(workspace, edited);
+    if (shared) this.#changed(this.#scopes.values());
+    else if (own) this.#changed([this.#scope(workspace)]);
+  }
+
+  reloadReadOnly(): void {
+    this.readOnly.reload();
+    this.#changed(this.#scopes.values());
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.all([...this.#scopes.keys()].map((workspace) => this.#drop(workspace)));
+  }
+
+  #changed(scopes: Iterable<Scope>): void {
+    for (const scope of scopes) scope.view = undefined;
+    this.emit("change");
+  }
+
+  #refreshScope(workspace: string | undefined, edited: string | undefined): boolean {
+    const scope = this.#scopes.get(workspace);
+    if (!scope?.files) return false;
+    const { files } = scope;
+    const known = files.layer.problems;
+    const changed = files.refresh(edited);
+    if (changed) this.#report(files.layer.problems, known);
+    if (files.files.some(({ inGrace }) => inGrace))
+      this.#refreshSoon(workspace, MISSING_GRACE_MS / 4);
+    return changed;
+  }
+
+  #refreshSoon(workspace: string | undefined, delayMs: number): void {
+    const scope = this.#scopes.get(workspace);
+    if (!scope || scope.timer || this.#closed) return;
+    scope.timer = setTimeout(() => {
+      scope.timer = undefined;
+      this.refresh(workspace);
+    }, delayMs).unref();
+  }
+
+  #scope(workspace: string | undefined): Scope {
+    const scope = this.#scopes.get(workspace) ?? this.#open(workspace);
+    scope.lastUse = workspace === undefined ? Infinity : ++this.#uses;
+    return scope;
+  }
+
+  #open(workspace: string | undefined): Scope {
+    if (this.#scopes.size > MAX_WATCHED_WORKSPACES) {
+      const [idlest] = [...this.#scopes].reduce((a, b) => (a[1].lastUse <= b[1].lastUse ? a : b));
+      void this.#drop(idlest);
+    }
+    let files: FileSpace | undefined;
+    if (workspace === undefined) files = new FileSpace("user", this.home.dir);
+    else if (canHoldSpace(workspace, this.home)) files = new FileSpace("workspace", workspace);
+    this.#report(files?.layer.problems ?? [], []);
+
+    const onEvent = (): void => this.#refreshSoon(workspace, SETTLE_MS);
+    const stopWatching =
+      files && !this.#closed ? watchSpace(files.layout, this.#log, onEvent) : undefined;
+    const scope = { files, view: undefined, lastUse: 0, timer: undefined, stopWatching };
+    this.#scopes.set(workspace, scope);
+    return scope;
+  }
+
+  async #drop(workspace: string | undefined): Promise<void> {
+    const scope = this.#scopes.get(workspace);
+    this.#scopes.delete(workspace);
+    clearTimeout(scope?.timer);
+    await scope?.stopWatching?.();
+  }
+
+  #report(problems: Problem[], known: Problem[]): void {
+    const reported = new Set(known.map((problem) => JSON.stringify(problem)));
+    for (const problem of problems) {
+      const { message, ...fields } = problem;
+      if (!reported.has(JSON.stringify(problem)))
+        this.#log.warn(fields, `${problem.file}: ${message}`);
+    }
+  }
+}

@@ -1,0 +1,64 @@
+import { unescape } from "node:querystring";
+import type { Entry } from "../ipc/shapes/entry.ts";
+import type { Expander } from "./expander.ts";
+import type { HttpLaunch } from "./model.ts";
+import { httpUrl } from "./normalise.ts";
+import { isSecretName } from "./secret-signs.ts";
+
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const HEADER_VALUE = /^[\t\x20-\x7e\xa0-\xff]*$/;
+
+/** Gathers the headers of a transport whose variables are filled in. */
+export async function httpLaunch(
+  transport: Extract<Entry["transport"], { type: "http" }>,
+  expander: Expander,
+): Promise<HttpLaunch> {
+  const url = httpUrl(transport.url.trim());
+  if (!url)
+    throw expander.invalid(
+      "url",
+      "is no http:// or https:// address once its variables are filled in.",
+    );
+
+  const headers = new Map<string, [string, string]>();
+  const set = (name: string, value: string): void => {
+    if (!HEADER_NAME.test(name))
+      throw expander.invalid("headers", "has a name that is no header name.");
+    if (!HEADER_VALUE.test(value)) {
+      throw expander.invalid(
+        `headers.${name}`,
+        "holds a line break or another character that no header can carry.",
+      );
+    }
+    headers.set(name.toLowerCase(), [name, value]);
+  };
+
+  // fetch refuses a URL with credentials, and quotes it in the error.
+  if (url.username !== "" || url.password !== "") {
+    const [user, password] = [unescape(url.username), unescape(url.password)];
+    const credentials = Buffer.from(`${user}:${password}`).toString("base64");
+    expander.secrets.add(credentials).add(password || user);
+    set("Authorization", `Basic ${credentials}`);
+    url.username = url.password = "";
+  }
+  for (const [name, value] of Object.entries(transport.headers)) set(name, value);
+  for (const [name, variable] of Object.entries(transport.headersFromEnv)) {
+    const value = await expander.requiredVariable(variable, `headersFromEnv.${name}`);
+    if (isSecretName(name, value)) expander.secrets.add(value).add(value.replace(/^\w+ +/, ""));
+    set(name, value);
+  }
+  if (transport.bearerTokenEnv !== undefined) {
+    const token = await expander.requiredVariable(transport.bearerTokenEnv, "bearerTokenEnv");
+    expander.secrets.add(token);
+    set("Authorization", `Bearer ${token}`);
+  }
+
+  const signsIn = transport.oauth !== false && !headers.has("authorization");
+  const settings = typeof transport.oauth === "object" ? transport.oauth : {};
+  return {
+    type: "http",
+    url: url.href,
+    headers: Object.fromEntries(headers.values()),
+    oauth: signsIn ? settings : undefined,
+  };
+}

@@ -1,0 +1,156 @@
+// From a file's text to the definitions in it.
+import type { JSONPath, Node } from "jsonc-parser";
+import { UserError } from "../common/errors.ts";
+import { isObject } from "../common/json.ts";
+import type { Entry, Problem, Role } from "../ipc/shapes/entry.ts";
+import { membersOf, type JsoncDocument } from "./jsonc.ts";
+import { idFault } from "./layout.ts";
+import type { Kind } from "./model.ts";
+import { normaliseEntry, normaliseRole } from "./normalise.ts";
+
+export interface Definition<T> {
+  id: string;
+  file: string;
+  /** Where it stands in its file. */
+  path: JSONPath;
+  /** With a `fault`, its last good state, if it had one. */
+  value: T | undefined;
+  fault: Problem | undefined;
+}
+
+export interface Reading<T> {
+  definitions: Definition<T>[];
+  problems: Problem[];
+  /** What keeps the whole file from being read. `definitions` then has the ids that could be made out. */
+  fault: string | undefined;
+}
+
+export const SERVER_ROOTS = ["mcpServers", "servers"];
+const FOREIGN_ROOTS = ["context_servers", "mcp", "mcp_servers", "projects"];
+
+/** Reads an mcp.json. */
+export function readServerList(file: string, document: JsoncDocument): Reading<Entry> {
+  const members = SERVER_ROOTS.flatMap((root) =>
+    membersOf(document.nodeAt([root])).map(([id, node]) => ({ id, node, path: [root, id] })),
+  );
+  const reading = startReading<Entry>(file, document, document.fault ?? listFault(document));
+  for (const { id, node, path } of new Map(members.map((member) => [member.id, member])).values()) {
+    read(reading, document, { kind: "server", id, file, path, node }, parseEntry);
+  }
+  if (reading.fault !== undefined) return reading;
+
+  const inFirstRoot = new Set(membersOf(document.nodeAt(["mcpServers"])).map(([id]) => id));
+  for (const [id] of membersOf(document.nodeAt(["servers"]))) {
+    if (!inFirstRoot.has(id)) continue;
+    const message = 'It is under both "servers" and "mcpServers". The one under "servers" counts.';
+    reading.problems.push({ file, server: id, message });
+  }
+  for (const [key, node] of membersOf(document.root)) {
+    if (SERVER_ROOTS.includes(key) || !(FOREIGN_ROOTS.includes(key) || holdsEntries(node)))
+      continue;
+    const message =
+      `line ${document.lineAt(node.offset)}: ${JSON.stringify(key)} is skipped. ` +
+      'Servers go under "servers"; `mcpkeep import FILE` reads other hosts\' files.';
+    reading.problems.push({ file, message });
+  }
+  return reading;
+}
+
+/** Reads a file of mcp_servers/. */
+export function readServerFile(file: string, document: JsoncDocument, id: string): Reading<Entry> {
+  const reading = startReading<Entry>(file, document, document.fault);
+  const path = entryPath(document.valueAt());
+  read(
+    reading,
+    document,
+    { kind: "server", id, file, path, node: document.nodeAt(path) },
+    parseEntry,
+  );
+  return reading;
+}
+
+/** Reads a file of mcp_roles/. */
+export function readRoleFile(file: string, document: JsoncDocument, id: string): Reading<Role> {
+  const reading = startReading<Role>(file, document, document.fault);
+  const place = { kind: "role" as const, id, file, path: [], node: document.root };
+  read(reading, document, place, (raw) => ({ value: normaliseRole(raw), warnings: [] }));
+  return reading;
+}
+
+/** Where the entry is in something pasted: READMEs wrap theirs in `{"mcpServers": {NAME: ...}}`. */
+export function entryPath(raw: unknown): string[] {
+  for (const root of SERVER_ROOTS) {
+    const [only, ...others] = isObject(raw) && isObject(raw[root]) ? Object.keys(raw[root]) : [];
+    if (only !== undefined && others.length === 0) return [root, only];
+  }
+  return [];
+}
+
+type Parse<T> = (raw: unknown) => { value: T; warnings: string[] };
+type Place = Pick<Definition<unknown>, "id" | "file" | "path"> & {
+  kind: Kind;
+  node: Node | undefined;
+};
+
+const parseEntry: Parse<Entry> = (raw) => {
+  if (isObject(raw) && SERVER_ROOTS.some((root) => isObject(raw[root]))) {
+    throw refusal("This must be one entry. A list of servers goes in mcp.json.");
+  }
+  const { entry, warnings } = normaliseEntry(raw);
+  return { value: entry, warnings };
+};
+
+function startReading<T>(
+  file: string,
+  document: JsoncDocument,
+  fault: string | undefined,
+): Reading<T> {
+  const messages = fault === undefined ? document.duplicates() : [];
+  return { definitions: [], problems: messages.map((message) => ({ file, message })), fault };
+}
+
+function read<T>(
+  reading: Reading<T>,
+  document: JsoncDocument,
+  place: Place,
+  parse: Parse<T>,
+): void {
+  const { kind, id, file, path, node } = place;
+  const definition: Definition<T> = { id, file, path, value: undefined, fault: undefined };
+  reading.definitions.push(definition);
+  if (reading.fault !== undefined) return;
+  const line = document.lineAt(node?.offset ?? 0);
+  const problem = (message: string): Problem => ({
+    file,
+    [kind]: id,
+    message: `line ${line}: ${message}`,
+  });
+  try {
+    const fault = node ? idFault(id) : "The file is empty.";
+    if (fault !== undefined) throw refusal(fault);
+    const { value, warnings } = parse(node && document.valueOf(node));
+    definition.value = value;
+    for (const warning of warnings) reading.problems.push(problem(warning));
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    definition.fault = problem(error.message);
+  }
+}
+
+function listFault(document: JsoncDocument): string | undefined {
+  const nodes = [document.root, ...SERVER_ROOTS.map((root) => document.nodeAt([root]))];
+  const misfit = nodes.find((node) => node && node.type !== "object");
+  return (
+    misfit && `line ${document.lineAt(misfit.offset)}: The file must read {"servers": {ID: ENTRY}}.`
+  );
+}
+
+function holdsEntries(node: Node): boolean {
+  const isEntry = (candidate: Node): boolean =>
+    membersOf(candidate).some(([key]) => ["command", "url", "transport"].includes(key));
+  const isEntryItself = node.parent?.parent !== undefined && isEntry(node.parent.parent);
+  return isEntryItself || isEntry(node) || membersOf(node).some(([, child]) => isEntry(child));
+}
+
+const refusal = (message: string): UserError =>
+  new UserError("invalid_config", message, { hint: "Fix the file." });

@@ -1,0 +1,66 @@
+import { z } from "zod";
+import type { Problem } from "../ipc/shapes/entry.ts";
+import { JsoncDocument } from "./jsonc.ts";
+import { editText, FileError } from "./text-file.ts";
+import { TrackedFile } from "./tracked-file.ts";
+
+const VERSION = 1;
+const versioned = z.object({ version: z.int() });
+
+/** A list that we keep for the user. A damaged or newer file reads as empty and is never overwritten. */
+export class RecordFile<T> {
+  records: readonly T[] = [];
+  readonly #file: TrackedFile;
+  readonly #shape: z.ZodType<{ records: T[] }>;
+  #fault: FileError | undefined;
+
+  constructor(path: string, record: z.ZodType<T>) {
+    this.#file = new TrackedFile(path);
+    this.#shape = z.object({ version: z.literal(VERSION), records: z.array(record) });
+    this.refresh();
+  }
+
+  get problems(): Problem[] {
+    return this.#fault
+      ? [{ file: this.#file.path, message: `${this.#fault.reason} ${this.#fault.hint}` }]
+      : [];
+  }
+
+  /** Returns whether anything changed. */
+  refresh(): boolean {
+    if (!this.#file.poll()) return false;
+    this.records = [];
+    this.#fault = this.#file.error;
+    try {
+      this.records = this.#parse(this.#file.text);
+    } catch (error) {
+      if (!(error instanceof FileError)) throw error;
+      this.#fault = error;
+    }
+    return true;
+  }
+
+  requireWritable(): void {
+    if (this.#fault) throw this.#fault;
+  }
+
+  /** `records` follows with the next refresh. */
+  update(change: (records: T[]) => T[]): void {
+    editText(this.#file.path, (text) => {
+      const contents = { version: VERSION, records: change(this.#parse(text)) };
+      return `${JSON.stringify(contents, undefined, 2)}\n`;
+    });
+  }
+
+  #parse(text: string | undefined): T[] {
+    if (text === undefined) return [];
+    const document = new JsoncDocument(text);
+    const contents = document.fault === undefined ? document.valueAt() : undefined;
+    const { data } = this.#shape.safeParse(contents);
+    if (data) return data.records;
+    if ((versioned.safeParse(contents).data?.version ?? 0) > VERSION) {
+      throw new FileError(this.#file.path, "A newer mcpkeep wrote it.", "Update mcpkeep.");
+    }
+    throw new FileError(this.#file.path, "It is damaged.", "Move it away to start afresh.");
+  }
+}

@@ -1,0 +1,142 @@
+import { createHmac } from "node:crypto";
+import { isAbsolute, join, resolve } from "node:path";
+import { baseEnvironment } from "../common/environment.ts";
+import { codeOf } from "../common/errors.ts";
+import type { Home } from "../common/home.ts";
+import type { Logger } from "../common/logger.ts";
+import type { Entry } from "../ipc/shapes/entry.ts";
+import { canonicalJson, digestOf } from "./digest.ts";
+import { Expander, type SecretSource } from "./expander.ts";
+import { fieldName, fieldsOf, mapFields } from "./fields.ts";
+import { httpLaunch } from "./http-launch.ts";
+import { isWorkspaceList } from "./layout.ts";
+import { loginEnvironment } from "./login-environment.ts";
+import type { ConfiguredServer, ResolvedServer, StdioLaunch, Surroundings } from "./model.ts";
+import { secretsIn } from "./secrecy.ts";
+
+export { findCommand } from "./find-command.ts";
+export { loginEnvironment } from "./login-environment.ts";
+
+type Transport = Entry["transport"];
+
+export interface ResolverOptions {
+  home: Home;
+  log: Logger;
+  /** Keys the identities, so that they give away nothing of the secrets they cover. */
+  key: Buffer;
+  secret: SecretSource;
+}
+
+/** Turns an entry into what to start for one caller. It starts nothing and creates no folder. */
+export class Resolver {
+  readonly #options: ResolverOptions;
+
+  constructor(options: ResolverOptions) {
+    this.#options = options;
+  }
+
+  async resolve(server: ConfiguredServer, caller: Surroundings): Promise<ResolvedServer> {
+    const { id, space, file, launchDigest, entry } = server;
+    const { workspace } = caller;
+    const root = entry.isolation === "shared" ? undefined : workspace;
+    const run = entry.isolation === "run" ? caller.run : undefined;
+    const owner = [space, space === "workspace" ? workspace : undefined, id, entry.isolation, root];
+    const folder = `${id.replace(/[^\w-]+/g, "_").slice(0, 32)}-${digestOf([owner, run]).slice(0, 16)}`;
+    const privateDir = join(
+      this.#options.home.dir,
+      run === undefined ? "data" : "data/runs",
+      folder,
+    );
+
+    const expander = new Expander(server, caller, this.#options.secret, privateDir);
+    const transport = await expandTransport(entry.transport, expander);
+    const undoPaths = await this.#undoPaths(server, expander);
+    const named =
+      transport.type === "stdio"
+        ? await stdioLaunch(server, transport, expander)
+        : await httpLaunch(transport, expander);
+
+    // The private folder follows from the owner and the run, and must not tie the catalogue to a run.
+    const definition = canonicalJson(named).replaceAll(folder, "");
+    const identify = (...more: unknown[]): string =>
+      createHmac("sha256", this.#options.key)
+        .update(JSON.stringify([owner, launchDigest, definition, ...more]))
+        .digest("hex")
+        .slice(0, 32);
+    const launch =
+      named.type === "stdio"
+        ? { ...named, env: { ...baseEnvironment(await loginEnvironment()), ...named.env } }
+        : named;
+    const secrets = [...expander.secrets, ...secretsIn({ transport }).map(({ value }) => value)];
+    return {
+      id,
+      space,
+      file,
+      launchDigest,
+      identity: run === undefined ? identify() : identify(run),
+      catalogueKey: identify(),
+      workspace,
+      run,
+      root,
+      launch,
+      undoPaths,
+      secrets: [...new Set(secrets)],
+    };
+  }
+
+  /** A caller without a workspace can still use the server, with no undo for paths in one. */
+  async #undoPaths({ id, entry }: ConfiguredServer, expander: Expander): Promise<string[]> {
+    const paths: string[] = [];
+    for (const template of entry.undoPaths) {
+      try {
+        paths.push(
+          fromWorkspace(await expander.expand(template, "undoPaths"), "undoPaths", expander),
+        );
+      } catch (error) {
+        if (codeOf(error) !== "no_workspace") throw error;
+        this.#options.log.debug(
+          { server: id },
+          "An undo path is left out: the caller has no workspace",
+        );
+      }
+    }
+    return paths;
+  }
+}
+
+async function expandTransport(transport: Transport, expander: Expander): Promise<Transport> {
+  const values = new Map<string, string>();
+  for (const field of fieldsOf(transport)) {
+    values.set(fieldName(field), await expander.expand(field.text, fieldName(field)));
+  }
+  return mapFields(transport, (text, field) => values.get(fieldName(field)) ?? text);
+}
+
+/** Its `env` has only what the entry names: the base environment is no part of an identity. */
+async function stdioLaunch(
+  server: ConfiguredServer,
+  { command, args, env, envPassthrough, cwd }: Extract<Transport, { type: "stdio" }>,
+  expander: Expander,
+): Promise<StdioLaunch> {
+  const passed: Record<string, string> = {};
+  for (const name of envPassthrough) {
+    const value = await expander.variable(name);
+    if (value !== undefined) passed[name] = value;
+  }
+  const inWorkspace = isWorkspaceList(server) || [command, ...args].some(isDotPath);
+  const folder = fromWorkspace(cwd ?? (inWorkspace ? "." : expander.privateDir), "cwd", expander);
+  const isPrivate = folder === expander.privateDir || expander.usedPrivateDir;
+  return {
+    type: "stdio",
+    command,
+    args,
+    env: { ...passed, ...env },
+    cwd: folder,
+    privateDir: isPrivate ? expander.privateDir : undefined,
+  };
+}
+
+const isDotPath = (word: string): boolean => /^\.\.?(\/|$)/.test(word);
+
+const fromWorkspace = (path: string, field: string, expander: Expander): string =>
+  isAbsolute(path) ? resolve(path) : resolve(expander.workspace(field), path);

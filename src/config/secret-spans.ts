@@ -1,0 +1,143 @@
+// Finds where in a piece of text the secrets are.
+import { isIdentifierName, isPath, isSecretName, looksLikeKey } from "./secret-signs.ts";
+import { parseTemplate } from "./variables.ts";
+
+export interface Span {
+  start: number;
+  end: number;
+  /** What it stands under: a variable, header, option or parameter. Empty if nothing names it. */
+  name: string;
+}
+
+/** Stands in for a reference's characters, so that none of them is taken for a name or a key. */
+const REFERENCE = "\uE000";
+const SCHEME = /^(bearer|basic|token|api-?key|bot) +/i;
+const ASSIGNMENT = /^(-{0,2}[A-Za-z_][\w.-]{0,100})(=|: *(?!\/\/))/;
+
+const NAME = String.raw`(?<![\w.-])(?<name>[\w.-]{1,100})`;
+const FLAG = String.raw`(?<![\w-])(?<name>--?[A-Za-z][\w-]{0,100})`;
+const VALUE = String.raw`(?:\\"(?<escaped>[^"\\]*)|"(?<double>(?:[^"\\\n]|\\.){0,8192})|'(?<single>[^'\n]*)|(?<bare>(?:(?:bearer|basic|token) +)?[^\s"'\\&;,{}[\]]+))`;
+// The value is only looked ahead at, because it may hold further names.
+const NAMED_VALUES = [
+  new RegExp(String.raw`${NAME}(?:\\?["'])?[ \t]{0,9}(?:=|:(?!//))[ \t]{0,9}(?=${VALUE})`, "dgi"),
+  new RegExp(String.raw`${FLAG}(?:["'],[\s/]{0,99}| {1,9})(?!["']?-)(?=${VALUE})`, "dgi"),
+];
+const SHAPES: [name: string, pattern: RegExp][] = [
+  ["password", /:\/\/[^\s:/"]{0,256}:(?!\d+[/?#])(?<secret>[^\s"]{1,512})@(?=[\w[\uE000])/dg],
+  ["password", /(?<![\w:/])[\w.-]{1,64}:(?<secret>[^\s"]{1,256})@(?:tcp|unix)\(/dg],
+  ["token", /https?:\/\/(?<secret>[^\s:/@"]{8,512}):?@/dg],
+  ["token", /\bBearer +(?<secret>(?=[a-z]*[\dA-Z_-])[\w.~+/=-]{6,})/dg],
+  ["token", /(?<![\w-])(?<secret>eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)/dg],
+  [
+    "key",
+    /(?<secret>-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^"]*?(?:-----END [A-Z ]+-----|(?="|$)))/dg,
+  ],
+];
+
+/** The secrets in `text`, in order and apart. References such as `${env:X}` are never part of one. */
+export function secretSpans(text: string, name = ""): Span[] {
+  const parts = parseTemplate(text);
+  const inFallbacks: Span[] = [];
+  let plain = "";
+  for (const part of parts) {
+    const isReference =
+      part.kind !== "text" && (part.kind !== "invalid" || text.startsWith("${input:", part.start));
+    plain += isReference
+      ? REFERENCE.repeat(part.end - part.start)
+      : text.slice(part.start, part.end);
+    if (part.kind !== "env" || !part.fallback) continue;
+    const label = isSecretName(name, part.fallback) ? name : part.name;
+    inFallbacks.push(
+      ...shift(secretSpans(part.fallback, label), part.end - 1 - part.fallback.length),
+    );
+  }
+  const literal = merge(inValue(plain, name)).flatMap((span) => aroundReferences(plain, span));
+  return merge([...literal, ...inFallbacks]);
+}
+
+export function replaceSpans(text: string, spans: Span[], replace: (span: Span) => string): string {
+  let [result, copied] = ["", 0];
+  for (const span of spans) {
+    result += text.slice(copied, span.start) + replace(span);
+    copied = span.end;
+  }
+  return result + text.slice(copied);
+}
+
+function inValue(value: string, name: string): Span[] {
+  if (isSecretName(name, value)) return [wholeValue(value, name)];
+  const userAndPassword = /^(-u|--user)$/.test(name) ? /^[^:]*\D:/.exec(value) : null;
+  if (userAndPassword)
+    return [{ start: userAndPassword[0].length, end: value.length, name: "password" }];
+  // `--key=value`, `KEY=value` and `Header: value`: the value may hold spaces and anything else.
+  const [lead, key] = ASSIGNMENT.exec(value) ?? [];
+  const rest = value.slice(lead?.length);
+  const isScript = lead?.endsWith("=") && !key?.startsWith("-") && /[;&|] | [&|]/.test(rest);
+  if (lead && key && !isScript && isSecretName(key, rest))
+    return shift([wholeValue(rest, key)], lead.length);
+  const harmless =
+    isPath(value) || isIdentifierName(name) || (key && (isPath(rest) || isIdentifierName(key)));
+  return [...namedValues(value), ...shapes(value), ...(harmless ? [] : keyWords(value))];
+}
+
+const wholeValue = (value: string, name: string): Span => ({
+  start: SCHEME.exec(value)?.[0].length ?? 0,
+  end: value.length,
+  name,
+});
+
+function namedValues(text: string): Span[] {
+  const spans: Span[] = [];
+  for (const pattern of NAMED_VALUES) {
+    for (const { groups, indices } of text.matchAll(pattern)) {
+      const { escaped, double, single, bare } = indices?.groups ?? {};
+      const [start, end] = escaped ?? double ?? single ?? bare ?? [0, 0];
+      const [name, value] = [groups?.name ?? "", text.slice(start, end)];
+      if (isSecretName(name, value)) spans.push(...shift([wholeValue(value, name)], start));
+    }
+  }
+  return spans;
+}
+
+function shapes(text: string): Span[] {
+  return SHAPES.flatMap(([name, pattern]) =>
+    Array.from(text.matchAll(pattern), ({ indices }) => {
+      const [start, end] = indices?.groups?.secret ?? [0, 0];
+      return { start, end, name };
+    }),
+  );
+}
+
+/** A digest that pins an image or a commit is no key. */
+function keyWords(text: string): Span[] {
+  return [...text.matchAll(/(?<![\w+-]|sha\d{3}:|\.git[@#])[\w+-]{10,}(?:={1,2}(?![\w"]))?/g)]
+    .filter(([word]) => looksLikeKey(word))
+    .map(({ 0: word, index }) => ({ start: index, end: index + word.length, name: "" }));
+}
+
+function aroundReferences(plain: string, span: Span): Span[] {
+  const text = plain.slice(span.start, span.end);
+  if (!text.includes(REFERENCE)) return [span];
+  return [...text.matchAll(/[^\uE000]+/g)]
+    .filter(([piece]) => /\w{4}/.test(piece))
+    .map(({ 0: piece, index }) => ({
+      ...span,
+      start: span.start + index,
+      end: span.start + index + piece.length,
+    }));
+}
+
+const shift = (spans: Span[], by: number): Span[] =>
+  spans.map(({ start, end, name }) => ({ start: start + by, end: end + by, name }));
+
+function merge(spans: Span[]): Span[] {
+  const merged: Span[] = [];
+  for (const span of spans
+    .filter(({ start, end }) => end > start)
+    .sort((a, b) => a.start - b.start)) {
+    const last = merged.at(-1);
+    if (last && span.start <= last.end) last.end = Math.max(last.end, span.end);
+    else merged.push({ ...span });
+  }
+  return merged;
+}

@@ -1,0 +1,103 @@
+import * as fs from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { codeOf, messageOf, UserError } from "../common/errors.ts";
+import { newId } from "../common/ids.ts";
+import { MIB } from "../common/limits.ts";
+
+const MAX_FILE_BYTES = 8 * MIB;
+const MAX_EDIT_ATTEMPTS = 10;
+
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+export const isMissing = (error: unknown): boolean =>
+  codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
+
+/** A file that can't be used. `reason` is the message without the file's name. */
+export class FileError extends UserError {
+  readonly reason: string;
+
+  constructor(file: string, reason: string, hint = "Fix the file, then try again.") {
+    super("invalid_config", `${file}: ${reason}`, { hint });
+    this.reason = reason;
+  }
+}
+
+/** A file's text, with its byte order mark if it has one. Undefined if there is no such file. */
+export function readText(file: string, maxBytes = MAX_FILE_BYTES): string | undefined {
+  try {
+    const stats = fs.statSync(file);
+    if (!stats.isFile()) throw new FileError(file, "It is not a regular file.");
+    if (stats.size > maxBytes) throw new FileError(file, `It is over ${maxBytes / MIB} MiB.`);
+    return utf8.decode(fs.readFileSync(file));
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    if (error instanceof FileError) throw error;
+    if (error instanceof TypeError) throw new FileError(file, "It is not UTF-8. Save it as UTF-8.");
+    throw new FileError(file, `It cannot be read (${codeOf(error)}).`);
+  }
+}
+
+/**
+ * Replaces a file's text by what `change` makes of it, atomically. If someone saves the file
+ * meanwhile, `change` runs again on their text. A link stays a link, and a new file is owner-only.
+ */
+export function editText(
+  file: string,
+  change: (text: string | undefined) => string,
+  maxBytes?: number,
+): void {
+  for (let attempt = 0; attempt < MAX_EDIT_ATTEMPTS; attempt++) {
+    const before = readText(file, maxBytes);
+    const after = change(before);
+    if (after === before) return;
+    if (replaceIf(file, after, () => readText(file, maxBytes) === before)) return;
+  }
+  throw new UserError("config_busy", `${file} keeps changing, so it was left as it is.`, {
+    hint: "Try again once the other program has finished with it.",
+  });
+}
+
+export function removeFile(file: string): void {
+  try {
+    fs.rmSync(file, { force: true });
+  } catch (cause) {
+    throw unwritable(file, cause);
+  }
+}
+
+// write-file-atomic has no step between its slow sync and its rename, which is where we must look.
+function replaceIf(file: string, text: string, unchanged: () => boolean): boolean {
+  const target = followLinks(file);
+  const draft = join(dirname(target), `.${newId("mcpkeep")}.tmp`);
+  try {
+    const stats = fs.statSync(target, { throwIfNoEntry: false });
+    if (stats) fs.accessSync(target, fs.constants.W_OK);
+    fs.mkdirSync(dirname(target), { recursive: true });
+    fs.writeFileSync(draft, text, { flag: "wx", mode: 0o600, flush: true });
+    if (stats) fs.chmodSync(draft, stats.mode);
+    if (!unchanged()) return false;
+    fs.renameSync(draft, target);
+    return true;
+  } catch (cause) {
+    throw cause instanceof UserError ? cause : unwritable(file, cause);
+  } finally {
+    if (fs.existsSync(draft)) fs.rmSync(draft);
+  }
+}
+
+/** Unlike realpath, it also follows a link to a file that doesn't exist yet. */
+function followLinks(file: string): string {
+  try {
+    return followLinks(resolve(fs.realpathSync(dirname(file)), fs.readlinkSync(file)));
+  } catch {
+    return file;
+  }
+}
+
+function unwritable(file: string, cause: unknown): UserError {
+  const reason = codeOf(cause) ?? messageOf(cause);
+  return new UserError("config_unwritable", `Cannot write ${file} (${reason}).`, {
+    hint: `Check the permissions of ${basename(file)} and its folder, and the free disk space.`,
+    cause,
+  });
+}

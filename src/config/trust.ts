@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import { z } from "zod";
+import type { Home } from "../common/home.ts";
+import type { Entry, Role } from "../ipc/shapes/entry.ts";
+import { compactEntry } from "./compact.ts";
+import { digestOf } from "./digest.ts";
+import type { Kind } from "./model.ts";
+import { RecordFile } from "./record-file.ts";
+
+const record = z.object({
+  workspace: z.string(),
+  kind: z.enum(["server", "role"]),
+  id: z.string(),
+  file: z.string(),
+  digest: z.string(),
+});
+
+export type TrustRecord = z.output<typeof record>;
+
+export interface Trustable {
+  id: string;
+  file: string;
+  value: Entry | Role;
+}
+
+/** Defaults are left out of the digest, so that a new field of ours revokes nobody's trust. */
+export function trustRecord(workspace: string, { id, file, value }: Trustable): TrustRecord {
+  return "transport" in value
+    ? { workspace, kind: "server", id, file, digest: digestOf(compactEntry(value)) }
+    : { workspace, kind: "role", id, file, digest: digestOf(value) };
+}
+
+const slotOf = ({ workspace, kind, id, file }: Omit<TrustRecord, "digest">): string =>
+  JSON.stringify([workspace, kind, id, file]);
+
+/** The workspace definitions that the person has approved, each by its path and its digest. */
+export class TrustStore extends RecordFile<TrustRecord> {
+  #index = { records: this.records, digests: indexed(this.records) };
+
+  constructor(home: Home) {
+    super(join(home.stateDir, "trust.json"), record);
+  }
+
+  /** "changed" where another definition was trusted in its place. */
+  verdict(workspace: string, definition: Trustable): "trusted" | "changed" | "new" {
+    const { records } = this;
+    if (this.#index.records !== records) this.#index = { records, digests: indexed(records) };
+    const wanted = trustRecord(workspace, definition);
+    const digest = this.#index.digests.get(slotOf(wanted));
+    return digest === undefined ? "new" : digest === wanted.digest ? "trusted" : "changed";
+  }
+
+  grant(workspace: string, definitions: Trustable[]): void {
+    const granted = definitions.map((definition) => trustRecord(workspace, definition));
+    const slots = new Set(granted.map(slotOf));
+    this.update((records) => [...records.filter((old) => !slots.has(slotOf(old))), ...granted]);
+  }
+
+  revoke(workspace: string, kind: Kind, { id, file }: { id: string; file: string }): void {
+    const slot = slotOf({ workspace, kind, id, file });
+    if (!this.records.some((old) => slotOf(old) === slot)) return;
+    this.update((records) => records.filter((old) => slotOf(old) !== slot));
+  }
+}
+
+function indexed(records: readonly TrustRecord[]): Map<string, string> {
+  return new Map(records.map((found) => [slotOf(found), found.digest]));
+}

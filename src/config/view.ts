@@ -1,0 +1,77 @@
+import { dirname } from "node:path";
+import type { Entry, Problem, Role, Space } from "../ipc/shapes/entry.ts";
+import { digestOf } from "./digest.ts";
+import type { Layer } from "./file-space.ts";
+import { isWorkspaceList } from "./layout.ts";
+import type { Configured, ConfiguredRole, ConfiguredServer, ConfigView, Kind } from "./model.ts";
+import type { Definition } from "./readings.ts";
+import type { TrustStore } from "./trust.ts";
+
+/** Lays the spaces over each other, weakest first. */
+export function buildView(
+  workspace: string | undefined,
+  layers: Layer[],
+  trust: TrustStore,
+  otherProblems: Problem[],
+): ConfigView {
+  const servers = new Map<string, ConfiguredServer>();
+  const roles = new Map<string, ConfiguredRole>();
+  const inForce = { server: servers, role: roles };
+  const broken = { server: new Map<string, Problem>(), role: new Map<string, Problem>() };
+
+  const refuse = (kind: Kind, id: string, problem: Problem): void => {
+    inForce[kind].delete(id);
+    broken[kind].set(id, problem);
+  };
+  const admit = <T extends Entry | Role>(
+    kind: Kind,
+    space: Space,
+    { id, file, value, fault }: Definition<T>,
+    add: (configured: Configured, value: T) => void,
+  ): void => {
+    if (value === undefined) return fault && refuse(kind, id, fault);
+    const needsTrust = space === "workspace" && workspace !== undefined;
+    const trusted = !needsTrust || trust.verdict(workspace, { id, file, value }) === "trusted";
+    broken[kind].delete(id);
+    add({ id, space, file, trusted }, value);
+  };
+
+  for (const { space, unreadable, ...layer } of layers) {
+    // What was trusted in a file that can't be read now is presumably still in it.
+    for (const problem of unreadable) {
+      for (const { kind, id, file } of trust.records) {
+        if (isAtOrIn(file, problem.file)) refuse(kind, id, problem);
+      }
+    }
+    for (const definition of layer.servers) {
+      admit("server", space, definition, (found, entry) => {
+        servers.set(found.id, { ...found, entry, launchDigest: launchDigest(found, entry) });
+      });
+    }
+    for (const definition of layer.roles) {
+      admit("role", space, definition, (found, role) => roles.set(found.id, { ...found, role }));
+    }
+  }
+
+  return {
+    workspace,
+    servers,
+    roles,
+    broken,
+    problems: [...layers.flatMap(({ problems }) => problems), ...otherProblems],
+    unreadable: layers.flatMap(({ unreadable }) => unreadable.map(({ file }) => file)),
+  };
+}
+
+export const isAtOrIn = (file: string, path: string): boolean =>
+  file === path || dirname(file) === path;
+
+function launchDigest(server: Configured, { transport, isolation }: Entry): string {
+  const incidental = { timeoutMs: undefined, startTimeoutMs: undefined, stderr: undefined };
+  return digestOf([
+    server.space,
+    isWorkspaceList(server),
+    isolation,
+    { ...transport, ...incidental },
+  ]);
+}
