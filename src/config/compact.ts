@@ -1,8 +1,8 @@
 // From the normal form back to what a person would write.
 import { isDeepStrictEqual } from "node:util";
 import { isObject, type JsonObject } from "../common/json.ts";
-import { entry as entryShape, type Entry } from "../ipc/shapes/entry.ts";
-import { fieldSpelled } from "./spellings.ts";
+import { entry as entryShape, type Entry, type Role } from "../ipc/shapes/entry.ts";
+import { fieldSpelled, isIgnoredField } from "./spellings.ts";
 
 const DEFAULTS = {
   stdio: entryShape.parse({ transport: { type: "stdio", command: "-" } }),
@@ -53,6 +53,12 @@ export function respell(entry: Entry, old: unknown): JsonObject {
     (nested && fieldSpelled(name)?.section !== "entry" ? nested : written)[name] = value;
   }
   return written;
+}
+
+/** The role with the notes, such as a description, that `old` carried. */
+export function respellRole(role: Role, old: unknown): JsonObject {
+  const notes = Object.entries(isObject(old) ? old : {}).filter(([key]) => isIgnoredField(key));
+  return { ...Object.fromEntries(notes), ...role };
 }
 
 function without(defaults: JsonObject, values: JsonObject): JsonObject {

@@ -8,6 +8,7 @@ import type { Entry } from "../ipc/shapes/entry.ts";
 import { canonicalJson, digestOf } from "./digest.ts";
 import { Expander, type SecretSource } from "./expander.ts";
 import { fieldName, fieldsOf, mapFields } from "./fields.ts";
+import { isDotPath } from "./folder.ts";
 import { httpLaunch } from "./http-launch.ts";
 import { isWorkspaceList } from "./layout.ts";
 import { loginEnvironment } from "./login-environment.ts";
@@ -135,8 +136,6 @@ async function stdioLaunch(
     privateDir: isPrivate ? expander.privateDir : undefined,
   };
 }
-
-const isDotPath = (word: string): boolean => /^\.\.?(\/|$)/.test(word);
 
 const fromWorkspace = (path: string, field: string, expander: Expander): string =>
   isAbsolute(path) ? resolve(path) : resolve(expander.workspace(field), path);

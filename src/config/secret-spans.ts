@@ -55,6 +55,14 @@ export function secretSpans(text: string, name = ""): Span[] {
   return merge([...literal, ...inFallbacks]);
 }
 
+/** Only the secrets that follow their name, as in `key = value`. For text that spans many values. */
+export function namedSecretSpans(text: string): Span[] {
+  const plain = text.replace(/\$\{[^"\r\n]*\}/g, (references) =>
+    REFERENCE.repeat(references.length),
+  );
+  return merge(namedValues(plain)).flatMap((span) => aroundReferences(plain, span));
+}
+
 export function replaceSpans(text: string, spans: Span[], replace: (span: Span) => string): string {
   let [result, copied] = ["", 0];
   for (const span of spans) {

@@ -1,0 +1,101 @@
+import { UserError } from "../common/errors.ts";
+import type { Params, Result } from "../ipc/methods/index.ts";
+import type { EditableSpace, Entry } from "../ipc/shapes/entry.ts";
+import { respell, respellRole } from "./compact.ts";
+import type { Config } from "./config.ts";
+import { fieldName } from "./fields.ts";
+import { withFolder } from "./folder.ts";
+import { isWorkspaceList } from "./layout.ts";
+import { unknownServer, untrusted } from "./lookup.ts";
+import type { Kind } from "./model.ts";
+import { secretsIn } from "./secrecy.ts";
+import { FileError } from "./text-file.ts";
+import { Writer, type Found } from "./writer.ts";
+
+type Request = Params<"servers.copy"> & { to: EditableSpace };
+type Outcome = Result<"servers.copy">;
+
+/** Copies one server, or all that a space defines. Of a whole space, what can't be copied is skipped. */
+export function copyDefinitions(
+  config: Config,
+  workspace: string | undefined,
+  request: Request,
+): Outcome {
+  const { id, from, to, as, replace } = request;
+  const writer = new Writer(config, workspace);
+  writer.filesOf(to);
+
+  const copy = (source: Found<Kind>, newId = source.id): Outcome["copied"][number] => {
+    const { kind, file, value, fault } = source;
+    if (fault || !value) throw new FileError(file, fault?.message ?? "It cannot be read.");
+    if (!source.trusted) throw untrusted(kind, source);
+    const place = writer.placeFor(kind, newId, to);
+    if (place.exists && !replace) {
+      throw new UserError(
+        "already_exists",
+        `The ${kind} ${JSON.stringify(newId)} is already in ${place.file}.`,
+        {
+          hint: "Add --replace to overwrite it, or copy it under another id.",
+        },
+      );
+    }
+    if ("transport" in value) {
+      const entry = moved(value, source, to, workspace);
+      writer.write(place, entry, (old) => respell(entry, old));
+    } else {
+      writer.write(place, value, (old) => respellRole(value, old));
+    }
+    return { kind, id: newId, file: place.file };
+  };
+
+  if (id !== undefined) {
+    const source = writer.find("server", id, from);
+    if (!source) throw unknownServer(config.view(workspace), id);
+    return { copied: [copy(source, as)], skipped: [] };
+  }
+  if (from === undefined || from === to || as !== undefined) {
+    throw new UserError(
+      "invalid_params",
+      "Name one server to copy, or a space to copy into another.",
+      {
+        hint: "Run `mcpkeep copy --help`.",
+      },
+    );
+  }
+  const outcome: Outcome = { copied: [], skipped: [] };
+  for (const kind of ["server", "role"] as const) {
+    for (const source of new Map(
+      writer.all(kind, from).map((found) => [found.id, found]),
+    ).values()) {
+      try {
+        outcome.copied.push(copy(source));
+      } catch (error) {
+        if (!(error instanceof UserError)) throw error;
+        outcome.skipped.push({ kind, id: source.id, reason: `${error.message} ${error.hint}` });
+      }
+    }
+  }
+  return outcome;
+}
+
+/** The entry as it must read in another file to behave the same, and to leak nothing. */
+function moved(
+  entry: Entry,
+  source: Found<Kind>,
+  to: EditableSpace,
+  workspace: string | undefined,
+): Entry {
+  const [secret] = to === "workspace" && source.space !== to ? secretsIn(entry) : [];
+  if (secret) {
+    const message = `${JSON.stringify(source.id)} holds a secret in "${fieldName(secret.field)}", and a project's files get shared.`;
+    throw new UserError("invalid_config", message, {
+      hint: "Store it with `mcpkeep secret set NAME`, write ${secret:NAME} in its place, and copy again.",
+    });
+  }
+  if (source.space !== "workspace" || workspace === undefined) return entry;
+  // In the user's space, "./server.js" would mean whatever the next project keeps under that name.
+  const pinned = to === "user" ? withFolder(entry, workspace) : entry;
+  const { transport } = pinned;
+  if (transport.type !== "stdio" || !isWorkspaceList(source)) return pinned;
+  return { ...pinned, transport: { ...transport, cwd: transport.cwd ?? "${workspace}" } };
+}

@@ -1,0 +1,187 @@
+import { UserError } from "../common/errors.ts";
+import { isObject, type JsonObject } from "../common/json.ts";
+import { shellWord } from "../common/shell.ts";
+import { didYouMean } from "../common/suggest.ts";
+import type { EditableSpace, Entry, Role, Space } from "../ipc/shapes/entry.ts";
+import { respell, respellRole } from "./compact.ts";
+import type { Config } from "./config.ts";
+import { withFolder } from "./folder.ts";
+import { requireRole, requireServer, unknownServer } from "./lookup.ts";
+import type { ConfiguredRole, Kind } from "./model.ts";
+import { normaliseEntry } from "./normalise.ts";
+import { entryPath } from "./readings.ts";
+import { fieldSpelled } from "./spellings.ts";
+import { writeStarter } from "./starter.ts";
+import { FileError } from "./text-file.ts";
+import { unmask } from "./unmask.ts";
+import { requireEditable, Writer, type Found, type Place } from "./writer.ts";
+
+type Workspace = string | undefined;
+
+export interface SavedServer {
+  id: string;
+  space: Space;
+  file: string;
+  entry: Entry;
+}
+
+export interface NewServer {
+  id: string;
+  definition: JsonObject;
+  space: EditableSpace;
+  replace: boolean;
+  /** The folder that the definition's relative paths were typed in. */
+  cwd?: string;
+}
+
+/** Changes to servers and roles. They carry trust forward, and never give it to what had none. */
+export class ConfigEditor {
+  readonly #config: Config;
+
+  constructor(config: Config) {
+    this.#config = config;
+  }
+
+  addServer(workspace: Workspace, { id, definition, space, replace, cwd }: NewServer): SavedServer {
+    const typed = unmask(parseDefinition(definition), undefined);
+    const entry =
+      cwd === undefined
+        ? typed
+        : withFolder(typed, cwd, space === "workspace" ? workspace : undefined);
+    const writer = new Writer(this.#config, workspace);
+    const place = writer.placeFor("server", id, space);
+    if (place.exists && !replace) {
+      throw new UserError(
+        "already_exists",
+        `The server ${JSON.stringify(id)} is already in ${place.file}.`,
+        {
+          hint: `Choose another id, add --replace, or run \`mcpkeep edit ${shellWord(id)}\`.`,
+        },
+      );
+    }
+    writer.write(place, entry, (old) => respell(entry, old));
+    return { id, space, file: place.file, entry };
+  }
+
+  updateServer(workspace: Workspace, id: string, definition: JsonObject): SavedServer {
+    const { writer, found } = this.#existing(workspace, "server", id);
+    const { space, file } = requireEditable(found);
+    const entry = unmask(parseDefinition(definition), found.value);
+    writer.write(found, found.trusted ? entry : undefined, (old) => respell(entry, old));
+    return { id, space, file, entry };
+  }
+
+  setEnabled(workspace: Workspace, id: string, enabled: boolean): Place {
+    const { writer, found } = this.#existing(workspace, "server", id);
+    if (found.space === "builtin" || found.space === "plugin") {
+      this.#config.readOnly.setEnabled({ space: found.space, id, enabled });
+      this.#config.refresh(workspace);
+      return found;
+    }
+    amend(
+      writer,
+      found,
+      (entry) => ({ ...entry, enabled }),
+      (old) => withSwitch(old, enabled),
+    );
+    return found;
+  }
+
+  remove(workspace: Workspace, kind: Kind, id: string, space?: EditableSpace): Place {
+    const { writer, found } = this.#existing(workspace, kind, id, space);
+    writer.remove(found);
+    return found;
+  }
+
+  saveRole(workspace: Workspace, id: string, role: Role, wanted?: EditableSpace): ConfiguredRole {
+    const writer = new Writer(this.#config, workspace);
+    const space = wanted ?? (writer.find("role", id)?.space === "workspace" ? "workspace" : "user");
+    const old = writer.find("role", id, space);
+    // The caller may have built on the old one, which nobody has reviewed.
+    const trusted = old?.value === undefined || old.trusted;
+    const place = writer.placeFor("role", id, space);
+    writer.write(place, trusted ? role : undefined, (json) => respellRole(role, json));
+    return { id, space, file: place.file, trusted, role };
+  }
+
+  addServerToRole(workspace: Workspace, roleId: string, serverId: string): void {
+    this.#config.refresh(workspace);
+    const view = this.#config.view(workspace);
+    const { servers } = requireRole(view, roleId);
+    requireServer(view, serverId);
+    if (servers === "all" || servers.includes(serverId)) return;
+    const { writer, found } = this.#existing(workspace, "role", roleId);
+    const withServer = <T extends JsonObject>(role: T): T =>
+      Array.isArray(role.servers) ? { ...role, servers: [...role.servers, serverId] } : role;
+    amend(writer, found, withServer, withServer);
+  }
+
+  init(
+    workspace: Workspace,
+    space: EditableSpace,
+    force: boolean,
+  ): { file: string; backup?: string } {
+    const file = new Writer(this.#config, workspace).filesOf(space).layout.list;
+    const backup = writeStarter(file, force);
+    this.#config.refresh(workspace, file);
+    return { file, backup };
+  }
+
+  #existing<K extends Kind>(
+    workspace: Workspace,
+    kind: K,
+    id: string,
+    space?: Space,
+  ): { writer: Writer; found: Found<K> } {
+    const writer = new Writer(this.#config, workspace);
+    const found = writer.find(kind, id, space);
+    if (found) return { writer, found };
+    const view = this.#config.view(workspace);
+    if (kind === "server" && space === undefined) throw unknownServer(view, id);
+    const ids = writer.all(kind, space).map((other) => other.id);
+    const where = space === undefined ? "" : ` in the ${space} space`;
+    throw new UserError(`unknown_${kind}`, `There is no ${kind} ${JSON.stringify(id)}${where}.`, {
+      hint: `${didYouMean(id, ids)}Run \`mcpkeep ${kind === "role" ? "role list" : "list"}\`.`,
+    });
+  }
+}
+
+/** Makes one small change twice: to the definition, for its trust, and to the JSON in its file. */
+function amend<K extends Kind>(
+  writer: Writer,
+  found: Found<K>,
+  change: (value: NonNullable<Found<K>["value"]>) => Entry | Role,
+  changeJson: (old: JsonObject) => JsonObject,
+): void {
+  const { file, value, fault, trusted } = found;
+  if (fault || !value) throw new FileError(file, fault?.message ?? "It cannot be read.");
+  writer.write(found, trusted ? change(value) : undefined, (old) => {
+    if (!isObject(old))
+      throw new FileError(file, `${JSON.stringify(found.id)} is no longer in it.`);
+    return changeJson(old);
+  });
+}
+
+function withSwitch(old: JsonObject, enabled: boolean): JsonObject {
+  const values: JsonObject = { enabled, disabled: !enabled };
+  const switches = Object.keys(old).flatMap((key) => {
+    const value = values[fieldSpelled(key)?.name ?? ""];
+    return value === undefined ? [] : [[key, value]];
+  });
+  return switches.length > 0 || enabled
+    ? { ...old, ...Object.fromEntries(switches) }
+    : { ...old, enabled };
+}
+
+/** What would be left out of a file's entry is refused here, where the person can still correct it. */
+function parseDefinition(definition: JsonObject): Entry {
+  const raw = entryPath(definition).reduce<unknown>(
+    (value, key) => (value as JsonObject)[key],
+    definition,
+  );
+  const { entry, warnings } = normaliseEntry(raw);
+  if (warnings.length === 0) return entry;
+  throw new UserError("invalid_config", warnings.join(" "), {
+    hint: "Nothing was saved. Correct the definition and try again.",
+  });
+}

@@ -1,0 +1,92 @@
+// What was read from where, for a person who wonders why a server is missing.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { shellWord } from "../common/shell.ts";
+import type { Result } from "../ipc/methods/index.ts";
+import type { Space } from "../ipc/shapes/entry.ts";
+import type { Config } from "./config.ts";
+import type { FileSpace } from "./file-space.ts";
+import { unknownServer } from "./lookup.ts";
+import { maskSource } from "./mask-source.ts";
+import { FileError, readText } from "./text-file.ts";
+
+type FileReport = Result<"config.files">["files"][number];
+
+const NOT_READ = [
+  "mcp.json",
+  "mcp.jsonc",
+  ".mcp.json",
+  ".spirit/mcp.json",
+  ".cursor/mcp.json",
+  ".vscode/mcp.json",
+];
+
+export function reportFiles(config: Config, workspace: string | undefined): Result<"config.files"> {
+  const reports = new Map<string, FileReport>();
+  const reportOf = (file: string, space: Space): FileReport => {
+    const report = reports.get(file) ?? { file, space, state: "read", entries: [] };
+    reports.set(file, report);
+    return report;
+  };
+  const layers = config.layers(workspace);
+  for (const { space, servers } of config.readOnly.layers()) {
+    for (const { file } of servers) reportOf(file, space);
+  }
+  for (const files of config.fileSpaces(workspace)) {
+    for (const { path, contents } of files.files) {
+      const reason = contents.state === "broken" ? contents.problems[0]?.message : undefined;
+      Object.assign(reportOf(path, files.space), { state: contents.state, reason });
+    }
+    for (const { file, reason } of skipped(files)) {
+      Object.assign(reportOf(file, files.space), { state: "skipped", reason });
+    }
+  }
+  for (const kind of ["server", "role"] as const) {
+    const all = layers.flatMap(({ space, servers, roles }) =>
+      (kind === "server" ? servers : roles).map(({ id, file }) => ({ id, file, space })),
+    );
+    const winners = new Map(all.map(({ id, file }) => [id, file]));
+    for (const { id, file, space } of all) {
+      const overriddenBy = winners.get(id) === file ? undefined : winners.get(id);
+      reportOf(file, space).entries.push({ kind, id, overriddenBy });
+    }
+  }
+  return {
+    workspace,
+    files: [...reports.values()],
+    problems: [...config.view(workspace).problems],
+  };
+}
+
+function skipped({ layout, layer, files }: FileSpace): { file: string; reason: string }[] {
+  const read = new Set(files.map(({ path }) => path));
+  const lookalikes = NOT_READ.map((name) => join(layout.root, name))
+    .filter((file) => !read.has(file) && existsSync(file))
+    .map((file) => ({
+      file,
+      reason: `mcpkeep doesn't read it. \`mcpkeep import ${shellWord(file)}\` takes its servers.`,
+    }));
+  const misnamed = layer.problems
+    .filter(({ file }) => !read.has(file) && Object.values(layout.folders).includes(dirname(file)))
+    .map(({ file, message }) => ({ file, reason: message }));
+  return [...misnamed, ...lookalikes];
+}
+
+/** The text of the file that defines a server, also where its entry is broken. */
+export function sourceOf(
+  config: Config,
+  workspace: string | undefined,
+  id: string,
+): Result<"config.source"> {
+  const found = config
+    .layers(workspace)
+    .flatMap(({ space, servers }) =>
+      servers.filter((server) => server.id === id).map(({ file }) => ({ space, file })),
+    )
+    .at(-1);
+  if (!found) throw unknownServer(config.view(workspace), id);
+  const text = readText(found.file);
+  if (text === undefined)
+    throw new FileError(found.file, "It no longer exists.", "Run `mcpkeep list`.");
+  return { id, ...found, text: maskSource(text) };
+}

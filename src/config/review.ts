@@ -1,0 +1,82 @@
+// Showing a person what a workspace would run, and recording their approval.
+import { UserError } from "../common/errors.ts";
+import { didYouMean } from "../common/suggest.ts";
+import type { Params, Result } from "../ipc/methods/index.ts";
+import type { Config } from "./config.ts";
+import { digestOf } from "./digest.ts";
+import type { ConfiguredRole, ConfiguredServer, ConfigView } from "./model.ts";
+import { maskEntry } from "./secrecy.ts";
+import type { Trustable } from "./trust.ts";
+
+type Pending = ConfiguredServer | ConfiguredRole;
+
+export function pendingTrust(
+  config: Config,
+  workspace: string | undefined,
+): Result<"config.pendingTrust"> {
+  const { servers, roles, digest } = pendingIn(config.view(workspace));
+  const describe = (found: Pending): { id: string; file: string; changed: boolean } => ({
+    id: found.id,
+    file: found.file,
+    changed: config.trust.verdict(workspace ?? "", trustable(found)) === "changed",
+  });
+  return {
+    workspace,
+    servers: servers.map((server) => ({
+      ...describe(server),
+      definition: maskEntry(server.entry),
+    })),
+    roles: roles.map((found) => ({ ...describe(found), role: found.role })),
+    digest,
+  };
+}
+
+export function grantTrust(
+  config: Config,
+  workspace: string | undefined,
+  { digest, ids }: Params<"config.trust">,
+): Result<"config.trust"> {
+  const view = config.view(workspace);
+  const pending = pendingIn(view);
+  if (digest !== undefined && digest !== pending.digest) {
+    throw new UserError(
+      "untrusted",
+      "The workspace's definitions have changed since they were shown.",
+      {
+        hint: "Nothing was trusted. Run `mcpkeep trust` again to review them.",
+      },
+    );
+  }
+  const known = [...view.servers.keys(), ...view.roles.keys()];
+  const stranger = ids?.find((id) => !known.includes(id));
+  if (stranger !== undefined) {
+    throw new UserError(
+      "unknown_server",
+      `There is no server or role ${JSON.stringify(stranger)} to trust.`,
+      {
+        hint: `${didYouMean(stranger, known)}Run \`mcpkeep trust\` to see what waits.`,
+      },
+    );
+  }
+  const chosen = ({ id }: Pending): boolean => ids?.includes(id) ?? true;
+  const [servers, roles] = [pending.servers.filter(chosen), pending.roles.filter(chosen)];
+  if (workspace !== undefined && servers.length + roles.length > 0) {
+    config.trust.grant(workspace, [...servers, ...roles].map(trustable));
+    config.refresh(workspace);
+  }
+  return { servers: servers.map(({ id }) => id), roles: roles.map(({ id }) => id) };
+}
+
+function pendingIn(view: ConfigView): {
+  servers: ConfiguredServer[];
+  roles: ConfiguredRole[];
+  digest: string;
+} {
+  const servers = [...view.servers.values()].filter(({ trusted }) => !trusted);
+  const roles = [...view.roles.values()].filter(({ trusted }) => !trusted);
+  return { servers, roles, digest: digestOf([...servers, ...roles].map(trustable)) };
+}
+
+function trustable(found: Pending): Trustable {
+  return { id: found.id, file: found.file, value: "entry" in found ? found.entry : found.role };
+}

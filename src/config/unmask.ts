@@ -1,0 +1,97 @@
+import { UserError } from "../common/errors.ts";
+import { MASK } from "../common/redactor.ts";
+import type { Entry } from "../ipc/shapes/entry.ts";
+import { fieldName, fieldsOf, mapFields, type Field } from "./fields.ts";
+import { maskEntry, secretsIn } from "./secrecy.ts";
+import { escapeTemplate } from "./variables.ts";
+
+/** One mask in an entry, and what stands around it, nearest first. */
+interface Site extends Field {
+  textBefore: string[];
+  textAfter: string[];
+  argsBefore: string[];
+  argsAfter: string[];
+}
+
+type Known = Site & { secret: string };
+type Context = Exclude<keyof Site, keyof Field>;
+
+/**
+ * Puts the secrets of `old` back in place of their masks in `edited`. A mask is known by what
+ * stands around it, so it may have moved. Where that leaves a doubt, the edit is refused.
+ */
+export function unmask(edited: Entry, old: Entry | undefined): Entry {
+  const known = old ? knownSites(old) : [];
+  const names = new Set(fieldsOf(edited.transport).map(fieldName));
+  const sites = sitesOf(edited);
+  const transport = mapFields(edited.transport, (text, field) =>
+    text.replaceAll(MASK, () => {
+      const site = sites.shift();
+      const inGroup = known.filter(({ group }) => group === field.group);
+      const sameKey = inGroup.filter(({ key }) => field.group === "args" || key === field.key);
+      const renamed = inGroup.filter((other) => !names.has(fieldName(other)));
+      const secret = site && choose(site, sameKey.length > 0 ? sameKey : renamed);
+      if (secret !== undefined) return secret;
+      throw new UserError(
+        "invalid_config",
+        `"${fieldName(field)}" holds a mask, and it is not clear for which secret.`,
+        {
+          hint: "Nothing was saved. Write the value itself there, or a reference such as ${secret:NAME}.",
+        },
+      );
+    }),
+  );
+  return { ...edited, transport };
+}
+
+function choose(site: Site, candidates: Known[]): string | undefined {
+  const closest = (among: Known[], ...contexts: Context[]): Known[] => {
+    const scores = among.map((other) =>
+      contexts.reduce((sum, side) => sum + shared(site[side], other[side]), 0),
+    );
+    const best = Math.max(...scores);
+    return among.filter((_other, at) => scores[at] === best);
+  };
+  const byText = closest(candidates, "textBefore", "textAfter");
+  const byOption = byText.filter(({ argsBefore }) => argsBefore[0] === site.argsBefore[0]);
+  if (soleSecret(byText) !== undefined || byOption.length < 2)
+    return soleSecret(byText) ?? soleSecret(byOption);
+  // One option is given several times. The arguments on both sides must point to the same one.
+  const byLater = closest(byOption, "argsAfter");
+  return soleSecret(closest(byOption, "argsBefore").filter((other) => byLater.includes(other)));
+}
+
+function soleSecret([first, ...others]: Known[]): string | undefined {
+  return others.every(({ secret }) => secret === first?.secret) ? first?.secret : undefined;
+}
+
+function shared(a: string[], b: string[]): number {
+  const differs = a.findIndex((item, at) => item !== b[at]);
+  return differs === -1 ? a.length + Number(a.length === b.length) : differs;
+}
+
+function knownSites(old: Entry): Known[] {
+  const secrets = secretsIn(old);
+  return sitesOf(maskEntry(old)).map((site) => {
+    // Asterisks that the entry itself holds stand for themselves.
+    const own =
+      secrets[0] && fieldName(secrets[0].field) === fieldName(site) ? secrets.shift() : undefined;
+    return { ...site, secret: own ? escapeTemplate(own.value) : MASK };
+  });
+}
+
+function sitesOf({ transport }: Entry): Site[] {
+  const args = transport.type === "stdio" ? transport.args : [];
+  const words = (pieces: string[]): string[] => pieces.join(MASK).match(/[\w-]+/g) ?? [];
+  return fieldsOf(transport).flatMap(({ text, group, key }) => {
+    const pieces = text.split(MASK);
+    return pieces.slice(1).map((_piece, at) => ({
+      group,
+      key,
+      textBefore: words(pieces.slice(0, at + 1)).reverse(),
+      textAfter: words(pieces.slice(at + 1)),
+      argsBefore: typeof key === "number" ? args.slice(0, key).reverse() : [],
+      argsAfter: typeof key === "number" ? args.slice(key + 1) : [],
+    }));
+  });
+}

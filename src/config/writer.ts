@@ -1,0 +1,159 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { JSONPath } from "jsonc-parser";
+import { UserError } from "../common/errors.ts";
+import { shellWord } from "../common/shell.ts";
+import type { EditableSpace, Entry, Role, Space } from "../ipc/shapes/entry.ts";
+import type { Config } from "./config.ts";
+import type { FileSpace } from "./file-space.ts";
+import { editJsonc, setValue } from "./jsonc-edit.ts";
+import { fileNameOf, idFault } from "./layout.ts";
+import type { Kind } from "./model.ts";
+import { SERVER_ROOTS, type Definition } from "./readings.ts";
+import { FileError, removeFile } from "./text-file.ts";
+
+/** Where a definition stands, or will. */
+export interface Place {
+  kind: Kind;
+  space: Space;
+  id: string;
+  file: string;
+  path: JSONPath;
+}
+
+interface Values {
+  server: Entry;
+  role: Role;
+}
+
+export type Found<K extends Kind> = Place & Definition<Values[K]> & { trusted: boolean };
+
+/**
+ * Finds and writes definitions for one workspace, and keeps their trust in step. All of it is
+ * synchronous, so that two commands never interleave.
+ */
+export class Writer {
+  readonly #config: Config;
+  readonly #workspace: string | undefined;
+
+  constructor(config: Config, workspace: string | undefined) {
+    this.#config = config;
+    this.#workspace = workspace;
+    config.refresh(workspace);
+  }
+
+  /** The definitions of one space, or of all, weakest first. */
+  all<K extends Kind>(kind: K, space?: Space): Found<K>[] {
+    return this.#list(kind, space).map((found) => this.#withTrust(found));
+  }
+
+  /** The strongest definition with this id, in one space or in all. */
+  find<K extends Kind>(kind: K, id: string, space?: Space): Found<K> | undefined {
+    const found = this.#list(kind, space).findLast((definition) => definition.id === id);
+    return found && this.#withTrust(found);
+  }
+
+  /** The definition with this id in an editable space, or else the place for a new one. */
+  placeFor(kind: Kind, id: string, space: EditableSpace): Place & { exists: boolean } {
+    const fault = idFault(id);
+    if (fault !== undefined) throw invalidId(fault);
+    const { list, folders } = this.filesOf(space).layout;
+    const name = fileNameOf(id);
+    const file = name === undefined ? undefined : join(folders[kind], name);
+    this.#config.refresh(this.#workspace, file);
+    if (kind === "server") this.#requireReadable(space, list);
+    const found = this.find(kind, id, space);
+    if (found) return { ...found, exists: true };
+    const fresh = { kind, space, id, exists: false };
+    // A file that is there all the same has an id that differs only in letter case, as on macOS.
+    if (file !== undefined && !existsSync(file)) return { ...fresh, file, path: [] };
+    if (kind === "server") return { ...fresh, file: list, path: ["servers", id] };
+    throw invalidId("This id is too long for a file name, or another role's file has that name.");
+  }
+
+  /**
+   * Writes what `spell` makes of the JSON now at `place`. Trust goes to `trusted`, the definition
+   * that the caller means to result, so a concurrent change by someone else gains none.
+   */
+  write(place: Place, trusted: Entry | Role | undefined, spell: (old: unknown) => unknown): void {
+    const { space, id, file, path } = requireEditable(place);
+    const owner = space === "workspace" && trusted ? this.#workspace : undefined;
+    if (owner !== undefined) this.#config.trust.requireWritable();
+    editJsonc(file, (document) => setValue(document.text, path, spell(document.valueAt(path))));
+    if (owner !== undefined && trusted)
+      this.#config.trust.grant(owner, [{ id, file, value: trusted }]);
+    this.#config.refresh(this.#workspace, file);
+  }
+
+  remove(place: Place): void {
+    const { kind, space, id, file } = requireEditable(place);
+    if (file === this.filesOf(space).layout.list) {
+      this.#requireReadable(space, file);
+      editJsonc(file, ({ text }) =>
+        SERVER_ROOTS.reduce((now, root) => setValue(now, [root, id], undefined), text),
+      );
+    } else {
+      removeFile(file);
+    }
+    if (this.#workspace !== undefined) this.#config.trust.revoke(this.#workspace, kind, place);
+    this.#config.refresh(this.#workspace, file);
+  }
+
+  filesOf(space: EditableSpace): FileSpace {
+    const files = this.#config.fileSpaces(this.#workspace).find((found) => found.space === space);
+    if (files) return files;
+    const message =
+      this.#workspace === undefined
+        ? "This caller has no workspace."
+        : `${this.#workspace} is a home folder, which is no workspace.`;
+    throw new UserError("no_workspace", message, {
+      hint: "Run this in a project's folder, or name one with --workspace.",
+    });
+  }
+
+  #list<K extends Kind>(kind: K, only: Space | undefined): Omit<Found<K>, "trusted">[] {
+    return this.#config
+      .layers(this.#workspace)
+      .filter(({ space }) => only === undefined || space === only)
+      .flatMap(({ space, servers, roles }) =>
+        ((kind === "server" ? servers : roles) as Definition<Values[K]>[]).map((found) => ({
+          ...found,
+          kind,
+          space,
+        })),
+      );
+  }
+
+  #withTrust<K extends Kind>(found: Omit<Found<K>, "trusted">): Found<K> {
+    const { space, id, file, value } = found;
+    if (space !== "workspace" || this.#workspace === undefined) return { ...found, trusted: true };
+    const verdict = value && this.#config.trust.verdict(this.#workspace, { id, file, value });
+    return { ...found, trusted: verdict === "trusted" };
+  }
+
+  #requireReadable(space: EditableSpace, file: string): void {
+    const problem = this.filesOf(space).layer.unreadable.find((found) => found.file === file);
+    if (problem)
+      throw new FileError(
+        file,
+        problem.message,
+        "Nothing was written. Fix that file, then try again.",
+      );
+  }
+}
+
+export function requireEditable(place: Place): Place & { space: EditableSpace } {
+  const { space, id } = place;
+  if (space === "user" || space === "workspace") return { ...place, space };
+  const origin = space === "builtin" ? "is built in" : "comes from a plugin";
+  throw new UserError(
+    "read_only",
+    `The server ${JSON.stringify(id)} ${origin}, and is read-only.`,
+    {
+      hint: `\`mcpkeep copy ${shellWord(id)}\` makes a copy to edit; \`mcpkeep disable ${shellWord(id)}\` switches it off.`,
+    },
+  );
+}
+
+const invalidId = (message: string): UserError =>
+  new UserError("invalid_config", message, { hint: "Choose another id." });
