@@ -2,7 +2,10 @@ import { MASK, Redactor } from "../common/redactor.ts";
 import { optionOf } from "./secrecy.ts";
 import { namedSecretSpans, replaceSpans, secretSpans } from "./secret-spans.ts";
 
-const TOKENS = /"(?:[^"\\\r\n]|\\.)*"?|\/\/[^\r\n]*|\/\*[^]*?(?:\*\/|$)|[^"/]+|\//g;
+const STRING = String.raw`"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?`;
+const COMMENT = String.raw`//[^\r\n]*(?:\s*//[^\r\n]*)*|/\*[^]*?(?:\*/|$)`;
+const IN_FILE = new RegExp(`${STRING}|(${COMMENT})|[^"/]+|/`, "g");
+const IN_COMMENT = new RegExp(`${STRING}|()[^"]+`, "g");
 
 /** A configuration file's text with its secrets masked: also in comments, and where it is broken. */
 export function maskSource(source: string): string {
@@ -13,29 +16,32 @@ export function maskSource(source: string): string {
       return MASK;
     });
 
-  // Strings are masked by what they hold, as in an entry. The pass after it sees all the rest.
-  let previous: string | undefined;
-  let between = "";
-  const byString = source.replace(TOKENS, (token) => {
-    const value = decode(token);
-    if (value === undefined) {
-      if (!token.startsWith("/")) between += token.trim();
-      return token;
-    }
-    const name = between === ":" ? previous : between === "," ? optionOf(previous, value) : "";
-    const masked = mask(value, name);
-    [previous, between] = [value, ""];
-    return masked === value ? token : JSON.stringify(masked);
-  });
-  const byText = byString.replace(TOKENS, (token) =>
-    decode(token) === undefined ? mask(token) : token,
-  );
-  const byName = replaceSpans(byText, namedSecretSpans(byText), () => MASK);
+  // A string is masked as in an entry, by its name or option. A comment often holds an old entry.
+  const maskTokens = (text: string, tokens: RegExp): string => {
+    let previous: string | undefined;
+    let between = "";
+    return text.replace(tokens, (token, comment: string | undefined) => {
+      if (comment) return maskTokens(comment, IN_COMMENT);
+      const value = decode(token);
+      if (value === undefined) {
+        between += token.replace(/[\s/*]/g, "");
+        return mask(token);
+      }
+      const name = between === ":" ? previous : between === "," ? optionOf(previous, value) : "";
+      const masked = mask(value, name);
+      [previous, between] = [value, ""];
+      return masked === value ? token : JSON.stringify(masked);
+    });
+  };
 
-  // A comment may repeat a secret with nothing to give it away.
+  const masked = maskTokens(source, IN_FILE);
+  // Left are values that are no whole strings, and copies in comments with nothing to give them away.
   const redactor = new Redactor();
   redactor.learn(found);
-  return redactor.redact(byName);
+  return replaceSpans(masked, namedSecretSpans(masked), () => MASK).replace(
+    IN_FILE,
+    (token, comment) => (comment ? redactor.redact(token) : token),
+  );
 }
 
 function decode(token: string): string | undefined {

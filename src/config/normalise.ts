@@ -14,6 +14,7 @@ import {
   typeSpelled,
   type Section,
 } from "./spellings.ts";
+import { looksLikeKey } from "./secret-signs.ts";
 import { parseTemplate } from "./variables.ts";
 
 export interface Normalised {
@@ -37,6 +38,7 @@ export function normaliseEntry(raw: unknown): Normalised {
   const own = type === "stdio" ? stdioFields(sections.stdio) : httpFields(sections.http);
   const transport = { ...sections.transport, ...own, type };
   const entry = check(entryShape, { ...entryFields(sections.entry), transport });
+  requireVariableNames(entry);
   for (const field of fieldsOf(entry.transport)) {
     const part = parseTemplate(field.text).find((found) => found.kind === "invalid");
     if (part) warnings.push(`"${fieldName(field)}" ${part.reason}`);
@@ -90,12 +92,22 @@ function coerce(name: string, value: unknown): unknown {
   if (name === "args" && Array.isArray(value)) return value.map(asText);
   if (["env", "headers"].includes(name) && isObject(value)) return mapPresent(value, asText);
   if (name === "capabilities" && isObject(value)) return mapPresent(value, asSwitch);
-  if (name === "oauth" && isObject(value)) return mapPresent(value, asText);
+  if (name === "oauth" && isObject(value)) return oauthFields(mapPresent(value, asText));
   if (name === "enabled" || name === "disabled") return asSwitch(value);
   if (typeof value !== "string") return value;
   if (name === "type") return typeSpelled(value) ?? value;
   const isNumber = name.endsWith("Ms") || name === "concurrency";
   return isNumber && /^\d+(\.0+|e\d+)?$/i.test(value) ? Number(value) : value;
+}
+
+function oauthFields(fields: JsonObject): JsonObject {
+  const settings = Object.entries(fields).map(([key, value]) => {
+    if (key === "callbackPort")
+      return ["redirectUri", `http://localhost:${String(value)}/callback`];
+    if (/^scopes?$/.test(key)) return ["scope", Array.isArray(value) ? value.join(" ") : value];
+    return [key.replace(/_(.)/g, (_all, letter: string) => letter.toUpperCase()), value];
+  });
+  return Object.fromEntries(settings.filter(([, value]) => value !== ""));
 }
 
 const asText = (value: unknown): unknown =>
@@ -171,6 +183,27 @@ function httpFields({ bearerToken, ...fields }: JsonObject): JsonObject {
   if (typeof bearerToken !== "string") throw invalid('"bearerToken" must be text.');
   if (!isObject(headers)) throw invalid('"headers" must be an object.');
   return { ...fields, url, headers: { Authorization: `Bearer ${bearerToken}`, ...headers } };
+}
+
+/** People put the token itself where its variable's name goes, and names are never masked. */
+function requireVariableNames({ transport }: Entry): void {
+  const fields =
+    transport.type === "stdio"
+      ? { envPassthrough: transport.envPassthrough }
+      : {
+          headersFromEnv: Object.values(transport.headersFromEnv),
+          bearerTokenEnv: [transport.bearerTokenEnv ?? "UNUSED"],
+        };
+  for (const [field, names] of Object.entries(fields)) {
+    if (
+      names.every(
+        (name: string) =>
+          /^[A-Z_][A-Z\d_]*$/.test(name) || (/^[A-Za-z_]\w*$/.test(name) && !looksLikeKey(name)),
+      )
+    )
+      continue;
+    throw invalid(`"${field}" takes a variable's name, such as API_TOKEN, and not its value.`);
+  }
 }
 
 export function httpUrl(text: string): URL | undefined {

@@ -15,22 +15,26 @@ const VARIABLE_NAME = /^[A-Z_]+_(KEY|TOKEN|SECRET|PASSWORD)$/;
 const MIN_WEAK_LENGTH = 6;
 
 /** "apiKey", "--api-key" and "API_KEY" all give "api key". */
-export const wordsOf = (name: string): string =>
+const wordsOf = (name: string): string =>
   name
     .replace(/([a-z\d])([A-Z])/g, "$1 $2")
     .replace(/[^A-Za-z]+/g, " ")
     .trim()
     .toLowerCase();
 
+export function mayNameSecret(name: string): boolean {
+  const words = wordsOf(name);
+  return (STRONG_NAME.test(words) || WEAK_NAME.test(words)) && !ABOUT_A_SECRET.test(words);
+}
+
 /** Whether `value` is a secret for standing under `name`. */
 export function isSecretName(name: string, value: string): boolean {
+  if (!mayNameSecret(name)) return false;
   const words = wordsOf(name);
-  const strong = STRONG_NAME.test(words);
-  if (!(strong || WEAK_NAME.test(words)) || ABOUT_A_SECRET.test(words)) return false;
   if (value === "" || SETTING.test(value) || VARIABLE_NAME.test(value)) return false;
   if (PASSWORD_NAME.test(words)) return true;
   if (isPath(value) || /^\d{1,5}$/.test(value)) return false;
-  return strong || (value.length >= MIN_WEAK_LENGTH && !value.includes("://"));
+  return STRONG_NAME.test(words) || (value.length >= MIN_WEAK_LENGTH && !value.includes("://"));
 }
 
 /** Base64 may start with a slash too, so a path has an extension or a folder in lower case. */
@@ -51,13 +55,17 @@ const ISSUED =
   /^((sk|pk|rk|pw)[-_]|gh[pousr]_|github_pat_|gl[a-z]{2,4}[-_]|xox[a-z]-|xapp-|hf_|npm_|pypi-|ntn_|secret_|lin_api_|sbp_|tvly-|pplx-|gsk_|xai-|dop_v1_|shp[a-z]{2}_|whsec_|figd_|sntry[su]_|AIza|A[KS]IA)(?=.*[\dA-Z])[\w+=-]{8,}$/;
 const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i;
 
+export const hasIssuersPrefix = (word: string): boolean => ISSUED.test(word);
+
 /** Whether one word has the shape of a key: a known issuer's prefix, or randomness. */
 export function looksLikeKey(word: string): boolean {
-  if (ISSUED.test(word) || UUID.test(word)) return true;
+  if (hasIssuersPrefix(word) || UUID.test(word)) return true;
   if (/secret|passw/i.test(word) && /\d{3}/.test(word)) return true;
+  const pieces = word.match(/[A-Za-z\d]+/g) ?? [];
+  // A name has a separator every few letters, and base64 far fewer.
   return (
-    word.split(/[_+=-]/).some(isRandom) ||
-    (word.length >= 32 && isRandom(word.replace(/[_-]/g, "")))
+    pieces.some(isRandom) ||
+    (pieces.length <= word.length / 6 && /[A-Z]/.test(word) && isRandom(pieces.join("")))
   );
 }
 

@@ -1,5 +1,12 @@
 // Finds where in a piece of text the secrets are.
-import { isIdentifierName, isPath, isSecretName, looksLikeKey } from "./secret-signs.ts";
+import {
+  hasIssuersPrefix,
+  isIdentifierName,
+  isPath,
+  isSecretName,
+  looksLikeKey,
+  mayNameSecret,
+} from "./secret-signs.ts";
 import { parseTemplate } from "./variables.ts";
 
 export interface Span {
@@ -12,16 +19,17 @@ export interface Span {
 /** Stands in for a reference's characters, so that none of them is taken for a name or a key. */
 const REFERENCE = "\uE000";
 const SCHEME = /^(bearer|basic|token|api-?key|bot) +/i;
-const ASSIGNMENT = /^(-{0,2}[A-Za-z_][\w.-]{0,100})(=|: *(?!\/\/))/;
+/** After `sh -c`, what follows an assignment is a command, which a person must be able to review. */
+const SCRIPT_OPTION = /^-[a-z]{0,3}c$/;
+const BASE64 = /^(?=.*[A-Z])[A-Za-z\d+/]{20,}={0,2}$/;
+const ASSIGNMENT = /^(-{0,2}[A-Za-z_][\w.-]{0,100})(=(?!=?$)|: *(?!\/\/))/;
 
-const NAME = String.raw`(?<![\w.-])(?<name>[\w.-]{1,100})`;
-const FLAG = String.raw`(?<![\w-])(?<name>--?[A-Za-z][\w-]{0,100})`;
-const VALUE = String.raw`(?:\\"(?<escaped>[^"\\]*)|"(?<double>(?:[^"\\\n]|\\.){0,8192})|'(?<single>[^'\n]*)|(?<bare>(?:(?:bearer|basic|token) +)?[^\s"'\\&;,{}[\]]+))`;
-// The value is only looked ahead at, because it may hold further names.
-const NAMED_VALUES = [
-  new RegExp(String.raw`${NAME}(?:\\?["'])?[ \t]{0,9}(?:=|:(?!//))[ \t]{0,9}(?=${VALUE})`, "dgi"),
-  new RegExp(String.raw`${FLAG}(?:["'],[\s/]{0,99}| {1,9})(?!["']?-)(?=${VALUE})`, "dgi"),
+const NAMES = [
+  /(?<![\w.-])([\w.-]{1,100})(?:\\?["'])?[ \t]{0,9}(?:=|:(?!\/\/))[ \t]{0,9}/g,
+  /(?<![\w-])(--?[A-Za-z][\w-]{0,100})(?:["'], ?(?=["'])| {1,9})(?!["']?-)/g,
 ];
+const VALUE =
+  /\\"([^"\\]*)|"([^"\\\n]*(?:\\.[^"\\\n]*)*)|'([^'\n]*)|((?:(?:bearer|basic|token) +)?[^\s"'\\&;,{}[\]]+)/iy;
 const SHAPES: [name: string, pattern: RegExp][] = [
   ["password", /:\/\/[^\s:/"]{0,256}:(?!\d+[/?#])(?<secret>[^\s"]{1,512})@(?=[\w[\uE000])/dg],
   ["password", /(?<![\w:/])[\w.-]{1,64}:(?<secret>[^\s"]{1,256})@(?:tcp|unix)\(/dg],
@@ -57,7 +65,7 @@ export function secretSpans(text: string, name = ""): Span[] {
 
 /** Only the secrets that follow their name, as in `key = value`. For text that spans many values. */
 export function namedSecretSpans(text: string): Span[] {
-  const plain = text.replace(/\$\{[^"\r\n]*\}/g, (references) =>
+  const plain = text.replace(/\$\{[^"\r\n]{0,200}\}/g, (references) =>
     REFERENCE.repeat(references.length),
   );
   return merge(namedValues(plain)).flatMap((span) => aroundReferences(plain, span));
@@ -80,12 +88,16 @@ function inValue(value: string, name: string): Span[] {
   // `--key=value`, `KEY=value` and `Header: value`: the value may hold spaces and anything else.
   const [lead, key] = ASSIGNMENT.exec(value) ?? [];
   const rest = value.slice(lead?.length);
-  const isScript = lead?.endsWith("=") && !key?.startsWith("-") && /[;&|] | [&|]/.test(rest);
-  if (lead && key && !isScript && isSecretName(key, rest))
+  if (lead && key && !SCRIPT_OPTION.test(name) && isSecretName(key, rest)) {
     return shift([wholeValue(rest, key)], lead.length);
-  const harmless =
-    isPath(value) || isIdentifierName(name) || (key && (isPath(rest) || isIdentifierName(key)));
-  return [...namedValues(value), ...shapes(value), ...(harmless ? [] : keyWords(value))];
+  }
+  const spans = [...namedValues(value), ...shapes(value)];
+  if (isPath(value) || isPath(rest)) return spans;
+  const identifies = isIdentifierName(name) || isIdentifierName(key ?? "");
+  if (!identifies && BASE64.test(rest) && looksLikeKey(rest)) {
+    return [{ start: value.length - rest.length, end: value.length, name: key ?? "" }];
+  }
+  return [...spans, ...keyWords(value, identifies ? hasIssuersPrefix : looksLikeKey)];
 }
 
 const wholeValue = (value: string, name: string): Span => ({
@@ -96,12 +108,17 @@ const wholeValue = (value: string, name: string): Span => ({
 
 function namedValues(text: string): Span[] {
   const spans: Span[] = [];
-  for (const pattern of NAMED_VALUES) {
-    for (const { groups, indices } of text.matchAll(pattern)) {
-      const { escaped, double, single, bare } = indices?.groups ?? {};
-      const [start, end] = escaped ?? double ?? single ?? bare ?? [0, 0];
-      const [name, value] = [groups?.name ?? "", text.slice(start, end)];
-      if (isSecretName(name, value)) spans.push(...shift([wholeValue(value, name)], start));
+  for (const pattern of NAMES) {
+    let done = 0;
+    for (const { 0: lead, 1: name = "", index } of text.matchAll(pattern)) {
+      if (index < done || !mayNameSecret(name)) continue;
+      VALUE.lastIndex = index + lead.length;
+      const value = VALUE.exec(text)?.slice(1).find(Boolean);
+      if (value === undefined) continue;
+      if (isSecretName(name, value)) {
+        done = VALUE.lastIndex;
+        spans.push(...shift([wholeValue(value, name)], done - value.length));
+      }
     }
   }
   return spans;
@@ -117,9 +134,9 @@ function shapes(text: string): Span[] {
 }
 
 /** A digest that pins an image or a commit is no key. */
-function keyWords(text: string): Span[] {
+function keyWords(text: string, isKey: (word: string) => boolean): Span[] {
   return [...text.matchAll(/(?<![\w+-]|sha\d{3}:|\.git[@#])[\w+-]{10,}(?:={1,2}(?![\w"]))?/g)]
-    .filter(([word]) => looksLikeKey(word))
+    .filter(([word]) => isKey(word))
     .map(({ 0: word, index }) => ({ start: index, end: index + word.length, name: "" }));
 }
 

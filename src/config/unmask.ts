@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { UserError } from "../common/errors.ts";
 import { MASK } from "../common/redactor.ts";
 import type { Entry } from "../ipc/shapes/entry.ts";
@@ -21,6 +22,9 @@ type Context = Exclude<keyof Site, keyof Field>;
  * stands around it, so it may have moved. Where that leaves a doubt, the edit is refused.
  */
 export function unmask(edited: Entry, old: Entry | undefined): Entry {
+  if (old && isDeepStrictEqual(edited.transport, maskEntry(old).transport)) {
+    return { ...edited, transport: old.transport };
+  }
   const known = old ? knownSites(old) : [];
   const names = new Set(fieldsOf(edited.transport).map(fieldName));
   const sites = sitesOf(edited);
@@ -71,12 +75,16 @@ function shared(a: string[], b: string[]): number {
 }
 
 function knownSites(old: Entry): Known[] {
-  const secrets = secretsIn(old);
-  return sitesOf(maskEntry(old)).map((site) => {
-    // Asterisks that the entry itself holds stand for themselves.
-    const own =
-      secrets[0] && fieldName(secrets[0].field) === fieldName(site) ? secrets.shift() : undefined;
-    return { ...site, secret: own ? escapeTemplate(own.value) : MASK };
+  const [sites, secrets] = [sitesOf(maskEntry(old)), secretsIn(old)];
+  return [...new Set(sites.map(fieldName))].flatMap((name) => {
+    const masks = sites.filter((site) => fieldName(site) === name);
+    const values = secrets.filter(({ field }) => fieldName(field) === name);
+    // Asterisks of the entry's own stand for themselves. Beside a secret they can't be told apart.
+    if (values.length > 0 && values.length !== masks.length) return [];
+    return masks.map((site, at) => ({
+      ...site,
+      secret: escapeTemplate(values[at]?.value ?? MASK),
+    }));
   });
 }
 
