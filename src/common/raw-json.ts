@@ -12,6 +12,11 @@ export class RawJson {
     return new RawJson(stringifyJson(value));
   }
 
+  /** For a part of a line. A CR in it is mere spacing, but some readers would end the line there. */
+  static within(text: string): RawJson {
+    return new RawJson(text.includes("\r") ? text.replaceAll("\r", " ") : text);
+  }
+
   parse(): unknown {
     return parseJson(this.text);
   }
@@ -83,4 +88,14 @@ export function nestsDeeperThan(text: string, limit: number): boolean {
     else if (isOpener(code) && ++depth > limit) return true;
   }
   return false;
+}
+
+const ID = String.raw`"id"\s*:\s*("[ !#-[\]-~]*"|0|[1-9]\d*)`;
+const ENVELOPE = String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"]*"`;
+const ID_AT_START = new RegExp(String.raw`^\s*\{\s*(?:${ENVELOPE}\s*,\s*)*${ID}`);
+const ID_AT_END = new RegExp(String.raw`${ID}\s*(?:,\s*${ENVELOPE}\s*)*\}\s*$`);
+
+/** The id, as JSON text, of a JSON-RPC message of which only the two ends can be looked at. */
+export function idAtTheEnds(head: string, tail: string): string | undefined {
+  return (ID_AT_START.exec(head) ?? ID_AT_END.exec(tail))?.[1];
 }

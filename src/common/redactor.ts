@@ -32,14 +32,21 @@ export class Redactor {
   /** As `redact`, and the result is still JSON, even where a secret also reads as a number. */
   redactJson(text: string): string {
     if (this.redact(text) === text) return text;
-    return stringifyJson(this.#redactValue(parseJson(text)));
+    return stringifyJson(this.#walk(parseJson(text)));
   }
 
-  #redactValue(value: unknown): unknown {
-    if (Array.isArray(value)) return value.map((item) => this.#redactValue(item));
+  /** As `redact`, for every text within a JSON value. */
+  redactValue<Value>(value: Value): Value {
+    const text = stringifyJson(value);
+    const masked = this.redactJson(text);
+    return masked === text ? value : (parseJson(masked) as Value);
+  }
+
+  #walk(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.#walk(item));
     if (isObject(value)) {
       const members = Object.entries(value);
-      return Object.fromEntries(members.map(([k, v]) => [this.redact(k), this.#redactValue(v)]));
+      return Object.fromEntries(members.map(([k, v]) => [this.redact(k), this.#walk(v)]));
     }
     const masked = this.redact(String(value));
     return masked === String(value) ? value : masked;

@@ -1,0 +1,121 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
+import { LineWriter, readLines } from "../common/lines.ts";
+import { processInfo } from "../common/processes.ts";
+import { idAtTheEnds } from "../common/raw-json.ts";
+import { endGroups, MARKER } from "./groups.ts";
+import { EOF_GRACE_MS, type Exit, type Launch, REPLY_TOO_LARGE } from "./protocol.ts";
+
+const DRAIN_MS = 500;
+const STDERR_LINE_BYTES = 16_384;
+const STDERR_TAIL_BYTES = 4096;
+const STDERR_LINES_PER_SECOND = 2000;
+
+export interface ChildListener {
+  line(line: string): void;
+  stderr(line: string): void;
+  exited(exit: Exit): void;
+}
+
+/** One server process, in a group of its own. Its text is latin1: bytes, passed on undecoded. */
+export class Child {
+  readonly pid: number;
+  readonly birth: string;
+  /** Settles once the process and all its descendants are gone. */
+  readonly ended: Promise<void>;
+
+  readonly #process: ChildProcessWithoutNullStreams;
+  readonly #stdin: LineWriter;
+  readonly #listener: ChildListener;
+  #onStopDue = (): void => {};
+  #tail: string[] = [];
+  #tailBytes = 0;
+  #stderrSecond = 0;
+  #stderrLines = 0;
+  #exited = false;
+
+  constructor(id: string, launch: Launch, listener: ChildListener) {
+    const env = { ...launch.env, [MARKER]: id };
+    this.#process = spawn(launch.command, launch.args, { cwd: launch.cwd, env, detached: true });
+    this.#listener = listener;
+    this.pid = this.#process.pid ?? 0;
+    this.birth = processInfo(this.pid)?.birth ?? "";
+
+    const { stdin, stdout, stderr } = this.#process;
+    for (const stream of [stdin, stdout, stderr]) stream.on("error", () => stream.destroy());
+    this.#stdin = new LineWriter(stdin, "latin1");
+    readLines(stdout, (line) => listener.line(line), {
+      encoding: "latin1",
+      onOversized: (head, tail) => listener.line(standInFor(head, tail)),
+    });
+    readLines(stderr, (line) => this.#onStderr(line), {
+      encoding: "latin1",
+      maxBytes: STDERR_LINE_BYTES,
+      onOversized: (head) => this.#onStderr(`${head} [cut]`),
+    });
+    // A server that closed its output can never reply again.
+    stdout.on("end", () => this.stop());
+    this.ended = this.#live(id);
+  }
+
+  /** False once nothing written can reach the server. */
+  get accepting(): boolean {
+    return !this.#exited && this.#process.stdin.writable;
+  }
+
+  write(line: string): void {
+    this.#stdin.write(line);
+  }
+
+  setReading(reading: boolean): void {
+    if (reading) this.#process.stdout.resume();
+    else if (!this.#exited) this.#process.stdout.pause();
+  }
+
+  stop(graceMs = EOF_GRACE_MS): void {
+    this.#stdin.flush();
+    this.#process.stdin.end();
+    setTimeout(this.#onStopDue, graceMs);
+  }
+
+  async #live(id: string): Promise<void> {
+    const child = this.#process;
+    const closed = new Promise((resolve) => child.once("close", resolve));
+    await new Promise<void>((resolve) => {
+      this.#onStopDue = resolve;
+      child.once("exit", () => resolve());
+      child.on("error", (error) => resolve(this.#onStderr(error.message)));
+    });
+    this.#exited = true;
+    child.stdout.resume();
+    await endGroups(id, child.pid);
+    await Promise.race([closed, sleep(DRAIN_MS)]);
+    for (const stream of child.stdio) stream?.destroy();
+    const stderrTail = Buffer.from(this.#tail.join("\n"), "latin1").toString();
+    const exit = { at: Date.now(), code: child.exitCode, signal: child.signalCode, stderrTail };
+    this.#listener.exited(exit);
+  }
+
+  #onStderr(line: string): void {
+    this.#tail.push(line);
+    this.#tailBytes += line.length + 1;
+    while (this.#tailBytes > STDERR_TAIL_BYTES && this.#tail.length > 1) {
+      this.#tailBytes -= (this.#tail.shift()?.length ?? 0) + 1;
+    }
+    const second = Math.floor(performance.now() / 1000);
+    if (second !== this.#stderrSecond) [this.#stderrSecond, this.#stderrLines] = [second, 0];
+    if (++this.#stderrLines < STDERR_LINES_PER_SECOND) this.#listener.stderr(line);
+    else if (this.#stderrLines === STDERR_LINES_PER_SECOND) {
+      this.#listener.stderr("[too many lines: the rest of this second's are left out]");
+    }
+  }
+}
+
+/** An error reply in place of an oversized one, whose id stands at its start or its end. */
+function standInFor(head: string, tail: string): string {
+  const id = idAtTheEnds(head, tail);
+  const message = `a message over the limit of ${MAX_MESSAGE_BYTES / MIB} MiB`;
+  if (id === undefined) return `[skipped ${message}]`;
+  return `{"jsonrpc":"2.0","id":${id},"error":{"code":${REPLY_TOO_LARGE},"message":"${message}"}}`;
+}

@@ -1,0 +1,34 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { processesWith, signal } from "../common/processes.ts";
+
+/** Set in each server's environment, so that descendants which leave its group are still found. */
+export const MARKER = "KEPT_BY_MCPKEEP";
+
+const TERM_GRACE_MS = 1500;
+const KILL_WAIT_MS = 1000;
+const POLL_MS = 25;
+
+/**
+ * Ends a server's process group and every group that its descendants started: TERM, then KILL.
+ * `group` must be known to be the server's, as pids are reused.
+ */
+export async function endGroups(marker: string, group: number | undefined): Promise<void> {
+  const known = new Set(group === undefined ? [] : [group]);
+  const living = (): Set<number> => {
+    const members = processesWith(MARKER).filter((p) => p.value === marker || known.has(p.group));
+    for (const member of members) known.add(member.group);
+    return new Set(members.map((member) => member.group));
+  };
+  const phases = [
+    ["SIGTERM", TERM_GRACE_MS],
+    ["SIGKILL", KILL_WAIT_MS],
+  ] as const;
+  for (const [name, patienceMs] of phases) {
+    const groups = [...living()];
+    if (groups.length === 0) return;
+    for (const id of groups) signal(-id, name);
+    const deadline = performance.now() + patienceMs;
+    while (performance.now() < deadline && groups.some((id) => signal(-id, 0)))
+      await sleep(POLL_MS);
+  }
+}

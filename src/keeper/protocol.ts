@@ -1,0 +1,101 @@
+// The keeper and the daemon exchange lines of tab-separated fields. Only the last field may hold a
+// tab, so messages pass through as the bytes they are. A keeper outlives upgrades: add lines freely,
+// never change one. Each side ignores a line that it doesn't know.
+
+/** From the daemon to the keeper. */
+export type Commands = {
+  /** Takes the keeper over from any earlier daemon, and asks for all that it holds. */
+  attach: [];
+  spawn: [process: string, launch: string, note: string];
+  /** Replaces what the next daemon is told about a process. */
+  note: [process: string, note: string];
+  /** Writes a message and keeps nothing. */
+  write: [process: string, message: string];
+  /** Writes a request unless its id is held already. `reply`, `lost` or `unsent` follows. */
+  request: [process: string, id: string, note: string, message: string];
+  /** Answers a server's question, if it is still open. Without a message it only closes it. */
+  respond: [process: string, serial: string, message: string];
+  /** Nobody waits for this request any more, but a late reply is still wanted. */
+  abandon: [id: string];
+  /** The journal has what became of these requests. The ids are separated by spaces. */
+  release: [ids: string];
+  /** Ends its input, and signals it after `graceMs`. */
+  stop: [process: string, graceMs: string];
+  /** Stops every process, then exits. */
+  exit: [];
+};
+
+/** From the keeper to the daemon. */
+export type Reports = {
+  keeper: [id: string, pid: string];
+  process: [process: string, pid: string, birth: string, note: string];
+  held: [process: string, id: string, note: string, message: string];
+  /** Ends the account that answers `attach`. */
+  attached: [];
+  spawned: [process: string, pid: string, birth: string];
+  exited: [process: string, exit: string];
+  reply: [id: string, at: string, message: string];
+  /** The process was given the request and ended without a reply. */
+  lost: [id: string];
+  /** The request was never written. */
+  unsent: [id: string];
+  /** A request from the server, held until `respond`. */
+  question: [process: string, serial: string, message: string];
+  message: [process: string, message: string];
+  stderr: [process: string, line: string];
+};
+
+export interface Launch {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+  cwd: string;
+}
+
+export interface Exit {
+  at: number;
+  code: number | null;
+  signal: string | null;
+  stderrTail: string;
+}
+
+/** How long a server normally has to leave by itself once its input has ended. */
+export const EOF_GRACE_MS = 1000;
+
+/** The JSON-RPC error that stands in for a reply over the size limit. */
+export const REPLY_TOO_LARGE = -32990;
+
+/** Where a keeper that waited in vain leaves its account, in the state folder. */
+export const HANDOVER_FILE = "handover";
+
+type Lines = Record<string, string[]>;
+export type Handlers<L extends Lines> = { [Kind in keyof L]: (...fields: L[Kind]) => void };
+export type Send<L extends Lines> = <Kind extends keyof L & string>(
+  kind: Kind,
+  ...fields: L[Kind]
+) => void;
+
+export function sender<L extends Lines>(write: (line: string) => void): Send<L> {
+  return (kind, ...fields) => {
+    let line: string = kind;
+    for (const field of fields) line += `\t${field}`;
+    write(line);
+  };
+}
+
+/** Hands a line to its handler, which must declare every field: their count tells the last one. */
+export function dispatch<L extends Lines>(line: string, handlers: Handlers<L>): void {
+  let end = line.indexOf("\t");
+  const kind = end === -1 ? line : line.slice(0, end);
+  if (!Object.hasOwn(handlers, kind)) return;
+  const handler = handlers[kind] as (...fields: string[]) => void;
+  const fields: string[] = [];
+  while (fields.length < handler.length) {
+    if (end === -1) return;
+    const start = end + 1;
+    end = fields.length === handler.length - 1 ? line.length : line.indexOf("\t", start);
+    if (end === -1) return;
+    fields.push(line.slice(start, end));
+  }
+  handler(...fields);
+}
