@@ -1,0 +1,144 @@
+import { CALL_ID_PREFIX } from "../common/ids.ts";
+import type { CallFilter } from "../ipc/methods/calls.ts";
+import type { Database } from "./database.ts";
+import type { SqlValue } from "./schema.ts";
+
+export interface CallRow {
+  seq: number;
+  callId: string;
+  originId: number;
+  origin: string;
+  createdAt: number;
+  endedAt: number | null;
+  detail: string;
+  arguments: string | null;
+  result: string | null;
+}
+
+/** A listing leaves larger arguments out. */
+export const MAX_LISTED_ARGUMENTS = 4096;
+
+const SEQS_PER_MS = 1000;
+const MAX_SEEKED_ORIGINS = 2000;
+const UNFINISHED = `calls.state <> 'completed'
+  AND calls.state IN ('queued', 'awaiting_approval', 'running', 'input_required', 'task')`;
+const select = (payloads: string): string => `
+  SELECT seq, call_id AS callId, origins.id AS originId, origins.origin, created_at AS createdAt,
+    ended_at AS endedAt, detail, ${payloads}
+  FROM calls CROSS JOIN origins ON origins.id = calls.origin`;
+const WHOLE = select("arguments, result");
+const LISTED = select(`NULL AS result,
+  iif(octet_length(arguments) <= ${MAX_LISTED_ARGUMENTS * 3}, arguments, NULL) AS arguments`);
+
+/** Reads the journal's calls, and numbers new ones. */
+export class CallRows {
+  readonly #db: Database;
+  #lastSeq: number;
+  #lastOriginId: number;
+  /** No id of our own making that sorts after this one has been stored. */
+  #highestOwnId: string;
+
+  constructor(db: Database) {
+    this.#db = db;
+    const [tops] = db.query<{ seq: number | null; origin: number | null; id: string | null }>(`
+      SELECT (SELECT max(seq) FROM calls) AS seq, (SELECT max(id) FROM origins) AS origin,
+        (SELECT max(call_id) FROM calls WHERE call_id < '${CALL_ID_PREFIX}_1') AS id`);
+    this.#lastSeq = tops?.seq ?? 0;
+    this.#lastOriginId = tops?.origin ?? 0;
+    this.#highestOwnId = tops?.id ?? "";
+  }
+
+  nextSeq(now: number): number {
+    return (this.#lastSeq = Math.max(this.#lastSeq + 1, now * SEQS_PER_MS));
+  }
+
+  nextOriginId(): number {
+    return ++this.#lastOriginId;
+  }
+
+  /** Must be told of every stored call, for `find` to skip the lookup of ids that are surely new. */
+  noteStored(callId: string): void {
+    if (isOwnId(callId) && callId > this.#highestOwnId) this.#highestOwnId = callId;
+  }
+
+  find(callId: string): CallRow | undefined {
+    if (isOwnId(callId) && callId > this.#highestOwnId) return undefined;
+    return this.#db.query<CallRow>(`${WHOLE} WHERE call_id = ?`, callId)[0];
+  }
+
+  unfinished(): CallRow[] {
+    return this.#db.query<CallRow>(`${WHOLE} WHERE ${UNFINISHED} ORDER BY +seq`);
+  }
+
+  /** Newest first. In `scope`, null asks for calls that have no role, or no workspace. */
+  page(
+    filter: CallFilter,
+    scope: { role: string | null; workspace: string | null } | undefined,
+    beforeSeq: number | undefined,
+    limit: number,
+  ): CallRow[] {
+    const ofOrigin = new Conditions();
+    for (const column of ["server", "tool", "client", "role", "run", "workspace"] as const) {
+      ofOrigin.add(`${column} = ?`, filter[column]);
+    }
+    if (filter.mutating !== undefined) ofOrigin.add("read_only = ?", Number(!filter.mutating));
+    ofOrigin.add("role IS ?", scope?.role);
+    ofOrigin.add("workspace IS ?", scope?.workspace);
+
+    const where = new Conditions();
+    where.add("seq < ?", beforeSeq);
+    if (filter.since !== undefined) {
+      where.add("seq >= ?", Math.floor(filter.since * SEQS_PER_MS));
+      where.add("created_at >= ?", filter.since);
+    }
+    if (filter.until !== undefined) {
+      where.add("seq < ?", Math.floor((filter.until + 1000) * SEQS_PER_MS));
+      where.add("created_at <= ?", filter.until);
+    }
+    const byState = filter.unfinished === true || (filter.state ?? "completed") !== "completed";
+    if (byState) where.require("calls.state <> 'completed'");
+    where.add("calls.state = ?", filter.state);
+    if (filter.unfinished !== undefined) {
+      where.require(filter.unfinished ? UNFINISHED : "ended_at IS NOT NULL");
+    }
+    if (ofOrigin.values.length > 0) {
+      const ids = this.#db.query<{ id: number }>(
+        `SELECT id FROM origins WHERE ${ofOrigin.sql} LIMIT ${MAX_SEEKED_ORIGINS + 1}`,
+        ...ofOrigin.values,
+      );
+      // Few origins are sought through their index. Among many, reading backwards fills a page sooner.
+      if (ids.length > MAX_SEEKED_ORIGINS || (byState && ids.length > 0)) where.include(ofOrigin);
+      else {
+        const list = JSON.stringify(ids.map(({ id }) => id));
+        where.add("calls.origin IN (SELECT value FROM json_each(?))", list);
+      }
+    }
+    const seqs = `SELECT seq FROM calls CROSS JOIN origins ON origins.id = calls.origin
+      WHERE ${where.sql} ORDER BY seq DESC LIMIT ?`;
+    const sql = `${LISTED} WHERE seq IN (${seqs}) ORDER BY seq DESC`;
+    return this.#db.query<CallRow>(sql, ...where.values, limit);
+  }
+}
+
+const OWN_ID = new RegExp(`^${CALL_ID_PREFIX}_0[0-9a-z]+$`);
+const isOwnId = (callId: string): boolean => OWN_ID.test(callId);
+
+class Conditions {
+  sql = "TRUE";
+  readonly values: SqlValue[] = [];
+
+  require(condition: string): void {
+    this.sql += ` AND ${condition}`;
+  }
+
+  add(condition: string, value: SqlValue | undefined): void {
+    if (value === undefined) return;
+    this.require(condition);
+    this.values.push(value);
+  }
+
+  include(other: Conditions): void {
+    this.require(other.sql);
+    this.values.push(...other.values);
+  }
+}

@@ -1,0 +1,130 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import type { DatabaseSyncInstance, StatementSyncInstance } from "@photostructure/sqlite";
+import { UserError } from "../common/errors.ts";
+import type { Logger } from "../common/logger.ts";
+import { packageFile } from "../common/package.ts";
+import { type Retention, usedBytes } from "./retention.ts";
+import type { SqlValue, Write } from "./schema.ts";
+import { journalError, openJournal } from "./sqlite.ts";
+import type { WriterReply, WriterRequest, WriterSetup } from "./writer.ts";
+
+/** Something that the database lags behind. It is asked for its writes only when a batch leaves. */
+export interface Change {
+  /** Adds the writes that store it as it now stands. True if they must be synced. */
+  write(batch: Write[]): boolean;
+  /** The batch was committed or failed. True to be written again with the next one. */
+  settled(committed: boolean): boolean;
+}
+
+const TRAIL_MS = 5;
+const RETRY_MS = 1000;
+
+class Batch {
+  readonly changes = new Set<Change>();
+  sync = false;
+  done: Promise<void> | undefined;
+  finish: ((failure: UserError | undefined) => void) | undefined;
+
+  wait(): Promise<void> {
+    return (this.done ??= new Promise((resolve, reject) => {
+      this.finish = (failure) => (failure ? reject(failure) : resolve());
+    }));
+  }
+}
+
+/** The journal's file. Reads are direct. Writes go to a thread in batches, one batch at a time. */
+export class Database {
+  readonly file: string;
+  /** Why the last batch could not be written. */
+  failure: UserError | undefined;
+
+  readonly #db: DatabaseSyncInstance;
+  readonly #writer: Worker;
+  readonly #log: Logger;
+  readonly #queries = new Map<string, StatementSyncInstance>();
+  #next = new Batch();
+  #writing: Batch | undefined;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(file: string, retention: Retention, log: Logger) {
+    this.file = file;
+    this.#log = log;
+    this.#db = openJournal(file);
+    const workerData: WriterSetup = { file, retention };
+    this.#writer = new Worker(packageFile("dist/journal-writer.js"), { workerData });
+    this.#writer.on("message", (reply: WriterReply) => this.#onWritten(reply));
+  }
+
+  get bytes(): number {
+    return usedBytes(this.#db);
+  }
+
+  query<Row>(sql: string, ...values: SqlValue[]): Row[] {
+    try {
+      let statement = this.#queries.get(sql);
+      if (!statement) this.#queries.set(sql, (statement = this.#db.prepare(sql)));
+      return statement.all(...values) as Row[];
+    } catch (error) {
+      throw journalError(this.file, error);
+    }
+  }
+
+  /** Stores a change within a few milliseconds. */
+  save(change: Change): void {
+    this.#next.changes.add(change);
+    if (!this.#writing) this.#timer ??= setTimeout(this.#flush, TRAIL_MS);
+  }
+
+  /** Resolves once everything saved so far can be read back. */
+  committed(): Promise<void> {
+    if (this.#next.changes.size === 0) return this.#writing?.wait() ?? Promise.resolve();
+    return this.#hurry();
+  }
+
+  /** Resolves once what was just saved is on the disk. All that ask in one turn share a sync. */
+  synced(): Promise<void> {
+    this.#next.sync = true;
+    return this.#hurry();
+  }
+
+  async close(): Promise<void> {
+    await this.synced().catch(() => {});
+    this.#writing = new Batch();
+    this.#db.close();
+    this.#writer.postMessage("close" satisfies WriterRequest);
+    await once(this.#writer, "exit");
+  }
+
+  #hurry(): Promise<void> {
+    if (!this.#next.done && !this.#writing) setImmediate(this.#flush);
+    return this.#next.wait();
+  }
+
+  readonly #flush = (): void => {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const batch = this.#next;
+    if (this.#writing || (batch.changes.size === 0 && !batch.done)) return;
+    this.#writing = batch;
+    this.#next = new Batch();
+    const writes: Write[] = [];
+    for (const change of batch.changes) if (change.write(writes)) batch.sync = true;
+    this.#writer.postMessage({ writes, sync: batch.sync } satisfies WriterRequest);
+  };
+
+  #onWritten(reply: WriterReply): void {
+    const batch = this.#writing;
+    if (!batch) return;
+    if (reply && !this.failure) this.#log.error({ code: reply.code }, reply.message);
+    if (!reply && this.failure) this.#log.info({}, "the journal can be written again");
+    this.failure = reply ? new UserError(reply.code, reply.message, reply) : undefined;
+    for (const change of batch.changes) if (change.settled(!reply)) this.#next.changes.add(change);
+    this.#writing = undefined;
+    batch.finish?.(this.failure);
+    if (this.#next.done) setImmediate(this.#flush);
+    else if (this.#next.changes.size > 0) {
+      this.#timer ??= setTimeout(this.#flush, reply ? RETRY_MS : TRAIL_MS);
+    }
+  }
+}

@@ -1,0 +1,63 @@
+import type { DatabaseSyncInstance } from "@photostructure/sqlite";
+
+/** Step N takes a journal from version N to N + 1. A released step never changes: append one. */
+const MIGRATIONS = [
+  `
+  -- What many calls share: who called which tool, on which server identity.
+  CREATE TABLE origins (
+    id INTEGER PRIMARY KEY,
+    origin TEXT NOT NULL,
+    server TEXT AS (origin ->> 'server') STORED,
+    tool TEXT AS (origin ->> 'tool') STORED,
+    client TEXT AS (origin ->> 'client') STORED,
+    workspace TEXT AS (origin ->> 'workspace') STORED,
+    role TEXT AS (origin ->> 'role') STORED,
+    run TEXT AS (origin ->> 'run') STORED,
+    read_only INTEGER AS (origin ->> 'readOnly') STORED
+  );
+
+  -- The payloads come last, so that a listing never reads their overflow pages.
+  CREATE TABLE calls (
+    seq INTEGER PRIMARY KEY, -- rises with time: about a thousand times created_at
+    call_id TEXT NOT NULL UNIQUE,
+    origin INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    ended_at INTEGER,
+    detail TEXT NOT NULL,
+    arguments TEXT NOT NULL,
+    result TEXT
+  );
+  CREATE INDEX calls_by_origin ON calls (origin);
+  CREATE INDEX calls_by_state ON calls (state) WHERE state <> 'completed';
+
+  -- Small things to remember, as JSON: catalogues, eras, processes, the halt.
+  CREATE TABLE facts (
+    topic TEXT NOT NULL,
+    key TEXT NOT NULL,
+    expires_at INTEGER,
+    value TEXT NOT NULL,
+    PRIMARY KEY (topic, key)
+  );
+  `,
+];
+
+export const SCHEMA_VERSION = MIGRATIONS.length;
+
+export function migrate(db: DatabaseSyncInstance, from: number): void {
+  for (const [version, step] of MIGRATIONS.entries()) {
+    if (version >= from) db.exec(`BEGIN; ${step}; PRAGMA user_version = ${version + 1}; COMMIT`);
+  }
+}
+
+/** Every write that the daemon makes. The writer thread is told each by its name. */
+export const WRITES = {
+  addOrigin: "INSERT OR IGNORE INTO origins (id, origin) VALUES (?, ?)",
+  addCall: "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+  updateCall: "UPDATE calls SET state = ?, ended_at = ?, detail = ?, result = ? WHERE seq = ?",
+  setFact: "INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?)",
+  deleteFact: "DELETE FROM facts WHERE topic = ? AND key = ?",
+};
+
+export type SqlValue = string | number | null;
+export type Write = [name: keyof typeof WRITES, ...values: SqlValue[]];
