@@ -1,0 +1,38 @@
+import { pathToFileURL } from "node:url";
+import { basename } from "node:path";
+import type { JsonObject } from "../common/json.ts";
+import { VERSION } from "../common/package.ts";
+import type { ResolvedServer } from "../config/model.ts";
+import type { Handshake } from "./wire.ts";
+
+export const CLIENT_INFO = { name: "mcpkeep", version: VERSION };
+
+export function clientCapabilities({ root }: ResolvedServer): JsonObject {
+  return {
+    elicitation: { form: {}, url: {} },
+    ...(root !== undefined && { roots: {} }),
+    extensions: {
+      "io.modelcontextprotocol/tasks": {},
+      "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] },
+    },
+  };
+}
+
+/** What every request carries in `_meta` in the modern era, which has no session to remember it. */
+export function envelope(server: ResolvedServer, handshake: Handshake): JsonObject | undefined {
+  if (handshake.era === "legacy") return undefined;
+  return {
+    "io.modelcontextprotocol/protocolVersion": handshake.protocolVersion,
+    "io.modelcontextprotocol/clientInfo": CLIENT_INFO,
+    "io.modelcontextprotocol/clientCapabilities": clientCapabilities(server),
+  };
+}
+
+/** The result of a server's request that needs no person. Undefined for any other. */
+export function ownAnswer(root: string | undefined, method: unknown): JsonObject | undefined {
+  if (method === "ping") return {};
+  if (method !== "roots/list") return undefined;
+  return {
+    roots: root === undefined ? [] : [{ uri: pathToFileURL(root).href, name: basename(root) }],
+  };
+}

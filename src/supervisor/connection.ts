@@ -1,0 +1,175 @@
+import { UserError } from "../common/errors.ts";
+import { newId } from "../common/ids.ts";
+import { isObject, type JsonObject, stringifyJson, tryParseJson } from "../common/json.ts";
+import type { Logger } from "../common/logger.ts";
+import type { ResolvedServer } from "../config/model.ts";
+import { envelope, ownAnswer } from "./client-info.ts";
+import { exited, METHOD_NOT_FOUND, seeLogs, ServerError, timedOut } from "./errors.ts";
+import type { Signals } from "./signals.ts";
+import type { Handshake, NonDelivery, Wire, WireListener } from "./wire.ts";
+
+/** A request that provably never reached the server, and so can be sent again. */
+export class NotSent extends UserError {}
+
+export interface AskOptions {
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  id?: string;
+}
+
+interface Pending {
+  method: string;
+  settle(outcome: JsonObject | Error): void;
+}
+
+/** The requests during which a server may ask the person something, besides a tool call. */
+const MAY_ASK = new Set(["resources/read", "prompts/get"]);
+
+/**
+ * The conversation with one process or session, in either era. Tool calls only pass through it:
+ * their replies outlive any connection, so they go to `signals`.
+ */
+export class Connection implements WireListener {
+  readonly wire: Wire;
+  handshake: Handshake | undefined;
+  /** Members for a request's `_meta`, as JSON text with a leading comma. Empty in the legacy era. */
+  envelopeText = "";
+  /** Rises with everything that the server says. */
+  heard = 0;
+  open = true;
+
+  readonly #server: ResolvedServer;
+  readonly #signals: Signals;
+  readonly #log: Logger;
+  readonly #pending = new Map<string, Pending>();
+  #envelope: JsonObject | undefined;
+
+  constructor(wire: Wire, server: ResolvedServer, deps: { signals: Signals; log: Logger }) {
+    this.wire = wire;
+    this.#server = server;
+    this.#signals = deps.signals;
+    this.#log = deps.log;
+    wire.listener = this;
+    void wire.ended.then((exit) => {
+      this.open = false;
+      if (!exit) return; // An HTTP wire reports on each of its requests.
+      for (const pending of this.#pending.values()) {
+        pending.settle(exited(server.id, exit, `during ${pending.method}`));
+      }
+    });
+  }
+
+  get modern(): boolean {
+    return this.handshake?.era === "modern";
+  }
+
+  /** One of the server's capabilities, by its path. */
+  capability(...path: string[]): unknown {
+    const step = (parent: unknown, key: string): unknown =>
+      isObject(parent) ? parent[key] : undefined;
+    return path.reduce(step, this.handshake?.capabilities);
+  }
+
+  settle(handshake: Handshake): void {
+    this.handshake = handshake;
+    this.#envelope = envelope(this.#server, handshake);
+    if (this.#envelope) this.envelopeText = `,${JSON.stringify(this.#envelope).slice(1, -1)}`;
+    this.wire.settle(handshake);
+  }
+
+  /** Any request but a tool call. It is cancelled at the server when we stop waiting. */
+  ask(method: string, params: JsonObject = {}, options: AskOptions = {}): Promise<JsonObject> {
+    const { id = newId("r"), timeoutMs, signal } = options;
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      if (!this.open)
+        throw new NotSent("server_exited", `${this.#server.id} has just ended.`, {
+          hint: "Try again.",
+        });
+      const settle = (outcome: JsonObject | Error): void => {
+        this.#pending.delete(id);
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", onAbort);
+        if (outcome instanceof Error) reject(outcome);
+        else resolve(outcome);
+      };
+      const giveUp = (reason: Error): void => {
+        settle(reason);
+        this.wire.cancel(id, "no longer needed");
+      };
+      const onAbort = (): void => giveUp(signal?.reason as Error);
+      const onTimeout = (): void =>
+        giveUp(timedOut(this.#server.id, `answer ${method}`, timeoutMs ?? 0));
+      const timer = timeoutMs === undefined ? undefined : setTimeout(onTimeout, timeoutMs);
+      signal?.addEventListener("abort", onAbort);
+      this.#pending.set(id, { method, settle });
+      const request = { jsonrpc: "2.0", id, method, params: { ...params, _meta: this.#envelope } };
+      this.wire.request(id, stringifyJson(request));
+    });
+  }
+
+  respond(key: string, requestId: string, outcome: { result: unknown } | { error: unknown }): void {
+    this.wire.respond(key, `{"jsonrpc":"2.0","id":${requestId},${stringifyJson(outcome).slice(1)}`);
+  }
+
+  message(text: string): void {
+    const message = tryParseJson(text);
+    if (!isObject(message)) return this.#skip(text);
+    this.heard++;
+    const { id, method, params, result, error } = message;
+    if (typeof method === "string") {
+      this.#signals.emit(
+        "notification",
+        this.#server.identity,
+        method,
+        isObject(params) ? params : {},
+      );
+    } else if (typeof id !== "string" || (result ?? error) === undefined) {
+      this.#skip(text);
+    } else if (this.#pending.has(id)) {
+      this.#pending
+        .get(id)
+        ?.settle(isObject(result) ? result : new ServerError(this.#server.id, error));
+    } else {
+      this.#signals.emit("reply", id, text, Date.now());
+    }
+  }
+
+  question(key: string, text: string, during?: string): void {
+    const request = tryParseJson(text);
+    if (!isObject(request) || typeof request.method !== "string" || request.jsonrpc !== "2.0") {
+      this.wire.respond(key);
+      return this.#skip(text);
+    }
+    this.heard++;
+    const requestId = stringifyJson(request.id);
+    const result = ownAnswer(this.#server.root, request.method);
+    if (result) return this.respond(key, requestId, { result });
+    if (request.method !== "elicitation/create" || !isObject(request.params)) {
+      const error = { code: METHOD_NOT_FOUND, message: `mcpkeep does not offer ${request.method}` };
+      return this.respond(key, requestId, { error });
+    }
+    const { process } = this.wire.route;
+    const otherRequests = [...this.#pending.values()].some(({ method }) => MAY_ASK.has(method));
+    const question = { process, key, requestId, params: request.params, during, otherRequests };
+    this.#signals.emit("question", this.#server.identity, question);
+  }
+
+  undelivered(id: string, why: NonDelivery): void {
+    const pending = this.#pending.get(id);
+    if (!pending) return void this.#signals.emit("undelivered", id, why);
+    const { id: server } = this.#server;
+    const error =
+      why.error ??
+      new UserError("unreachable", `The connection to ${server} broke during ${pending.method}.`, {
+        hint: `Try again. ${seeLogs(server)}`,
+      });
+    pending.settle(why.kind === "unsent" ? new NotSent(error.code, error.message, error) : error);
+  }
+
+  #skip(text: string): void {
+    if (text.trim() === "") return;
+    const fields = { server: this.#server.id, stream: "stdout" };
+    this.#log.warn(fields, `skipped a line that is no MCP message: ${text.slice(0, 16_384)}`);
+  }
+}

@@ -1,0 +1,66 @@
+import { UserError } from "../common/errors.ts";
+import { isObject } from "../common/json.ts";
+import { shellWord } from "../common/shell.ts";
+import type { ServerExit } from "../ipc/shapes/server.ts";
+import { REPLY_TOO_LARGE } from "../keeper/protocol.ts";
+
+export const METHOD_NOT_FOUND = -32601;
+export const INVALID_PARAMS = -32602;
+
+export const seeLogs = (server: string): string =>
+  `Run \`mcpkeep logs ${shellWord(server)}\` to see what it wrote.`;
+
+/** A JSON-RPC error from a server. */
+export class ServerError extends UserError {
+  readonly rpcCode: number | undefined;
+
+  constructor(server: string, error: unknown) {
+    const { code, message } = isObject(error) ? error : { code: undefined, message: error };
+    const [name, text, hint] = describe(server, code, String(message));
+    super(name, text, { hint });
+    this.rpcCode = typeof code === "number" ? code : undefined;
+  }
+}
+
+function describe(server: string, code: unknown, message: string): [string, string, string] {
+  switch (code) {
+    case REPLY_TOO_LARGE:
+      return [
+        "reply_too_large",
+        `${server} did the work, but sent ${message}.`,
+        "Ask for less at once.",
+      ];
+    case INVALID_PARAMS:
+      return [
+        "invalid_arguments",
+        `${server} rejected the request: ${message}`,
+        `Check the arguments; \`mcpkeep tools ${shellWord(server)}\` shows what each tool takes.`,
+      ];
+    default:
+      return [
+        "server_error",
+        `${server} answered with error ${String(code)}: ${message}`,
+        seeLogs(server),
+      ];
+  }
+}
+
+export function exited(server: string, exit: ServerExit | undefined, when: string): UserError {
+  let how = "ended";
+  if (exit?.signal) how = `was ended by ${exit.signal}`;
+  else if (typeof exit?.code === "number") how = `exited with code ${exit.code}`;
+  const tail = exit?.stderrTail ? ` Its last words:\n${exit.stderrTail}` : "";
+  return new UserError("server_exited", `${server} ${how} ${when}.${tail}`, {
+    hint: seeLogs(server),
+  });
+}
+
+export const timedOut = (server: string, what: string, limitMs: number): UserError =>
+  new UserError("timeout", `${server} did not ${what} within ${limitMs / 1000} s.`, {
+    hint: `Raise "timeoutMs" in its entry if it needs longer. ${seeLogs(server)}`,
+  });
+
+export const stopped = (server: string): UserError =>
+  new UserError("server_stopped", `${server} was stopped.`, {
+    hint: "Try again; that starts it.",
+  });

@@ -1,0 +1,129 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../common/errors.ts";
+import { newId } from "../common/ids.ts";
+import type { Connection } from "./connection.ts";
+import { METHOD_NOT_FOUND, ServerError } from "./errors.ts";
+import { LIST_NAMES, type ListName, LISTS, readList } from "./lists.ts";
+import type { Catalogue } from "./catalogue.ts";
+import type { Logger } from "../common/logger.ts";
+import type { Entry } from "../ipc/shapes/entry.ts";
+import { StdioWire } from "./stdio-wire.ts";
+
+interface Owner {
+  readonly id: string;
+  readonly entry: Entry;
+  readonly catalogue: Catalogue;
+  readonly startLimitMs: number;
+  /** The resources whose updates somebody wants. */
+  readonly subscriptions: ReadonlySet<string>;
+}
+
+const RELISTEN_MS = 1000;
+const MAX_RELISTEN_MS = 60_000;
+/** Between two readings of one list, however fast the server says that it changes. */
+const REREAD_PAUSE_MS = 50;
+
+/** Keeps a catalogue in step with one connection: reads its lists, and again when they change. */
+export class Follower {
+  readonly #connection: Connection;
+  readonly #owner: Owner;
+  readonly #log: Logger;
+  readonly #onChange: () => void;
+  readonly #reading = new Map<ListName, Promise<void>>();
+  readonly #stale = new Set<ListName>();
+  #listening = new AbortController();
+
+  constructor(connection: Connection, owner: Owner, log: Logger, onChange: () => void) {
+    this.#connection = connection;
+    this.#owner = owner;
+    this.#log = log;
+    this.#onChange = onChange;
+  }
+
+  start(): void {
+    this.subscribe(this.#owner.subscriptions).catch(() => {});
+    this.#refreshAll();
+  }
+
+  /** The reading of a list that is under way. */
+  reading(name: ListName): Promise<void> | undefined {
+    return this.#reading.get(name);
+  }
+
+  refresh(name: ListName): Promise<void> {
+    this.#stale.add(name);
+    let reading = this.#reading.get(name);
+    if (!reading) {
+      reading = this.#read(name).finally(() => this.#reading.delete(name));
+      reading.catch((error: unknown) => {
+        if (!this.#connection.open) return;
+        this.#log.warn({ server: this.#owner.id }, `cannot list ${name}: ${messageOf(error)}`);
+      });
+      this.#reading.set(name, reading);
+    }
+    return reading;
+  }
+
+  /** Believed even from a server that never declared `listChanged`. */
+  notified(method: string): void {
+    this.#refreshAll((name) => method === `notifications/${LISTS[name].capability}/list_changed`);
+  }
+
+  /** Asks for updates of resources that were just added to the owner's subscriptions. */
+  async subscribe(uris: Iterable<string>): Promise<void> {
+    if (this.#connection.modern) return void this.#listen();
+    const options = { timeoutMs: this.#owner.startLimitMs };
+    for (const uri of uris) await this.#connection.ask("resources/subscribe", { uri }, options);
+  }
+
+  #refreshAll(wanted: (name: ListName) => boolean = () => true): void {
+    const { capabilities } = this.#owner.entry;
+    for (const name of LIST_NAMES) {
+      if (capabilities[LISTS[name].capability] && wanted(name))
+        void this.refresh(name).catch(() => {});
+    }
+  }
+
+  async #read(name: ListName): Promise<void> {
+    const { id, catalogue, startLimitMs } = this.#owner;
+    while (this.#stale.delete(name)) {
+      const list = await readList(this.#connection, id, name, startLimitMs);
+      if (catalogue.update(name, list, this.#connection.handshake?.instructions)) {
+        for (const warning of list.warnings) this.#log.warn({ server: id }, warning);
+        this.#onChange();
+      }
+      if (this.#stale.has(name)) await sleep(REREAD_PAUSE_MS);
+    }
+  }
+
+  /** A modern server reports changes only while a `subscriptions/listen` request stays open. */
+  async #listen(): Promise<void> {
+    const connection = this.#connection;
+    const { wire } = connection;
+    const uris = [...this.#owner.subscriptions];
+    const wanted = ["tools", "prompts", "resources"]
+      .filter((kind) => connection.capability(kind))
+      .map((kind) => [`${kind}ListChanged`, true]);
+    if (wanted.length === 0) return;
+    const notifications = {
+      ...Object.fromEntries(wanted),
+      resourceSubscriptions: uris.length > 0 ? uris : undefined,
+    };
+    const inherited = wire instanceof StdioWire ? wire.note.listenId : undefined;
+    if (inherited) wire.cancel(inherited, "replaced");
+    this.#listening.abort(new Error("replaced"));
+    const { signal } = (this.#listening = new AbortController());
+
+    for (let pauseMs = RELISTEN_MS; ; pauseMs = Math.min(pauseMs * 2, MAX_RELISTEN_MS)) {
+      const id = newId("r");
+      if (wire instanceof StdioWire) wire.amendNote({ listenId: id });
+      const end = await connection
+        .ask("subscriptions/listen", { notifications }, { id, signal })
+        .catch((e: unknown) => e);
+      if (end instanceof ServerError && end.rpcCode === METHOD_NOT_FOUND) return;
+      await sleep(pauseMs, undefined, { ref: false });
+      if (signal.aborted || !connection.open) return;
+      this.#refreshAll(); // Changes in the gap went unheard.
+    }
+  }
+}

@@ -1,0 +1,90 @@
+import type { Connection } from "./connection.ts";
+import { ServerError } from "./errors.ts";
+import { LIST_NAMES, LISTS } from "./lists.ts";
+
+const PROBE_PATIENCE_MS = 2000;
+
+/** How an instance is doing. Slow is not dead: a silent server is reported, never killed. */
+export class Health {
+  unresponsive = false;
+  calls = 0;
+
+  readonly #onChange: () => void;
+  #connection: Connection | undefined;
+  #latencyMs = 0;
+  #probing = false;
+  #signsAtCheck = -1;
+  /** The runs that have been told of the last restart. Undefined if there was none. */
+  #told: Set<string | undefined> | undefined;
+
+  constructor(onChange: () => void) {
+    this.#onChange = onChange;
+  }
+
+  get meanLatencyMs(): number | undefined {
+    return this.calls === 0 ? undefined : this.#latencyMs / this.calls;
+  }
+
+  watch(connection: Connection | undefined): void {
+    this.#connection = connection;
+    this.unresponsive = this.#probing = false;
+  }
+
+  served(latencyMs: number): void {
+    this.calls++;
+    this.#latencyMs += latencyMs;
+    this.#setUnresponsive(false);
+  }
+
+  lostState(): void {
+    this.#told = new Set();
+  }
+
+  /** True once for each run after a restart, for its next call to say so. */
+  restartIsNewsTo(run: string | undefined): boolean {
+    if (!this.#told || this.#told.has(run)) return false;
+    this.#told.add(run);
+    return true;
+  }
+
+  /** Probes a local server that has said nothing since the last check. */
+  check(): void {
+    const connection = this.#connection;
+    if (!connection?.wire.route.keeper) return;
+    const signs = connection.heard + this.calls;
+    if (signs !== this.#signsAtCheck) this.#setUnresponsive(false);
+    else if (!this.#probing) void this.#probe(connection);
+    this.#signsAtCheck = signs;
+  }
+
+  async #probe(connection: Connection): Promise<void> {
+    const answers = (method: string, timeoutMs?: number): Promise<boolean> =>
+      connection.ask(method, {}, { timeoutMs }).then(
+        () => true,
+        (error: unknown) => error instanceof ServerError,
+      );
+    const signs = (): number => connection.heard + this.calls;
+    const before = signs();
+    const ping = connection.modern ? "server/discover" : "ping";
+    this.#probing = true;
+    if (!(await answers(ping, PROBE_PATIENCE_MS))) {
+      // Some servers ignore pings and serve all else. This request stays open until it wakes up.
+      const list = LIST_NAMES.map((name) => LISTS[name]).find((l) =>
+        connection.capability(l.capability),
+      );
+      const timer = setTimeout(() => this.#setUnresponsive(signs() === before), PROBE_PATIENCE_MS);
+      await answers(list?.method ?? ping);
+      clearTimeout(timer);
+    }
+    if (connection !== this.#connection) return;
+    this.#probing = false;
+    this.#signsAtCheck = signs();
+    this.#setUnresponsive(false);
+  }
+
+  #setUnresponsive(unresponsive: boolean): void {
+    if (unresponsive === this.unresponsive) return;
+    this.unresponsive = unresponsive;
+    this.#onChange();
+  }
+}

@@ -1,0 +1,200 @@
+import {
+  type JSONRPCMessage,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { messageOf, UserError } from "../common/errors.ts";
+import type { Fetch } from "../common/http.ts";
+import { isObject, stringifyJson, tagIntegers, tryParseJson } from "../common/json.ts";
+import { memberText } from "../common/raw-json.ts";
+import { shellWord } from "../common/shell.ts";
+import { exactFetch, NetworkError } from "./http-fetch.ts";
+import {
+  cancellation,
+  type Handshake,
+  type NonDelivery,
+  type RequestOptions,
+  type Route,
+  type Wire,
+  type WireListener,
+} from "./wire.ts";
+
+const LATE_REPLY_WAIT_MS = 600_000;
+const GOODBYE_WAIT_MS = 1000;
+const QUESTION_LINE = /^data:(.*"elicitation\/create".*)$/gm;
+
+/** One session with a Streamable HTTP server, on the SDK's transport. */
+export class HttpWire implements Wire {
+  readonly route: Route;
+  readonly ended: Promise<undefined>;
+  listener: WireListener | undefined;
+
+  readonly #server: string;
+  readonly #url: URL;
+  readonly #fetch: Fetch;
+  readonly #open = new Map<string, AbortController>();
+  /** Which of our requests each question came in the response to. */
+  readonly #parents = new Map<string, string>();
+  #transport: StreamableHTTPClientTransport | undefined;
+  #modern = false;
+  #expired = false;
+  #onEnded: (nothing: undefined) => void = () => {};
+
+  constructor(server: string, url: string, fetch: Fetch, session: string) {
+    this.#server = server;
+    this.#url = new URL(url);
+    this.#fetch = exactFetch(fetch, (text, request) => this.#noteQuestions(text, request));
+    this.route = { process: session };
+    this.ended = new Promise((resolve) => (this.#onEnded = resolve));
+  }
+
+  lend(): Transport {
+    return (this.#transport = new StreamableHTTPClientTransport(this.#url, { fetch: this.#fetch }));
+  }
+
+  settle({ era, sessionId, protocolVersion }: Handshake): void {
+    this.#modern = era === "modern";
+    if (!this.#transport) {
+      const options = { fetch: this.#fetch, sessionId, protocolVersion };
+      this.#transport = new StreamableHTTPClientTransport(this.#url, options);
+      void this.#transport.start();
+      // Opens the stream for notifications, as the handshake would have.
+      this.#transport.resumeStream("").catch(() => {});
+    }
+    this.#transport.onmessage = (message) => this.#receive(message);
+    this.#transport.onerror = this.#transport.onclose = undefined;
+  }
+
+  request(id: string, message: string, options?: RequestOptions): void {
+    const request = new AbortController();
+    this.#open.set(id, request);
+    this.#transport
+      ?.send(forSdk(message), {
+        headers: options?.headers,
+        requestSignal: request.signal,
+        onRequestStreamEnd: () => this.#fail(id, { kind: "lost" }),
+      })
+      .catch((error: unknown) => this.#fail(id, this.#classify(error)));
+  }
+
+  cancel(id: string, reason: string): void {
+    const hangUp = (): void => {
+      this.#open.get(id)?.abort();
+      this.#finish(id);
+    };
+    // In the modern era, closing the request's stream is the cancellation.
+    if (this.#modern) return hangUp();
+    this.#post(cancellation(id, reason));
+    setTimeout(hangUp, LATE_REPLY_WAIT_MS).unref();
+  }
+
+  respond(_key: string, message?: string): void {
+    if (message !== undefined) this.#post(message);
+  }
+
+  async close(): Promise<void> {
+    const goodbye = this.#transport?.terminateSession().catch(() => {});
+    await Promise.race([goodbye, new Promise((resolve) => setTimeout(resolve, GOODBYE_WAIT_MS))]);
+    await this.#transport?.close();
+    this.#onEnded(undefined);
+    for (const id of this.#open.keys()) this.#fail(id, { kind: "lost" });
+  }
+
+  /** Says why a handshake failed. An HTTP+SSE server shows itself by the first event of a GET. */
+  async explain(error: unknown): Promise<UserError> {
+    if (error instanceof SdkHttpError && error.status < 500 && (await this.#speaksOldSse())) {
+      const message = `${this.#server} uses the old HTTP+SSE transport, which is not supported.`;
+      const hint = "Use its Streamable HTTP URL, which often ends in /mcp, or upgrade the server.";
+      return new UserError("sse_not_supported", message, { hint });
+    }
+    return this.#describe(error);
+  }
+
+  async #speaksOldSse(): Promise<boolean> {
+    const done = new AbortController();
+    const timer = setTimeout(() => done.abort(), 3000);
+    try {
+      const init = { headers: { accept: "text/event-stream" }, signal: done.signal };
+      const { body, ok } = await this.#fetch(this.#url, init);
+      for await (const chunk of (ok && body) || []) {
+        if (/^event: ?endpoint/m.test(Buffer.from(chunk).toString())) return true;
+      }
+    } catch {
+      // Not that kind of server.
+    } finally {
+      clearTimeout(timer);
+      done.abort();
+    }
+    return false;
+  }
+
+  #post(message: string): void {
+    // If this is lost, so is the request it concerns, and that is reported.
+    this.#transport?.send(forSdk(message)).catch(() => {});
+  }
+
+  #receive(message: JSONRPCMessage): void {
+    const text = stringifyJson(message);
+    if ("method" in message && "id" in message) {
+      const key = stringifyJson(message.id);
+      const during = this.#parents.get(key);
+      this.#parents.delete(key);
+      return this.listener?.question(key, text, during);
+    }
+    this.listener?.message(text);
+    if ("id" in message) this.#finish(String(message.id));
+  }
+
+  #noteQuestions(text: string, request: string): void {
+    if (request === "" || !text.includes("elicitation/create")) return;
+    const parent = tryParseJson(memberText(request, "id") ?? "");
+    for (const [, data = ""] of text.matchAll(QUESTION_LINE)) {
+      const message = tryParseJson(data);
+      if (!isObject(message) || message.method !== "elicitation/create") continue;
+      if (typeof parent === "string") this.#parents.set(stringifyJson(message.id), parent);
+    }
+  }
+
+  #fail(id: string, why: NonDelivery): void {
+    if (this.#finish(id)) this.listener?.undelivered(id, why);
+  }
+
+  #finish(id: string): boolean {
+    const wasOpen = this.#open.delete(id);
+    // Requests that were under way when the session expired get their own verdict first.
+    if (this.#expired && this.#open.size === 0) void this.#transport?.close();
+    return wasOpen;
+  }
+
+  #classify(cause: unknown): NonDelivery {
+    const error = this.#describe(cause);
+    if (cause instanceof NetworkError) return { kind: cause.connected ? "lost" : "unsent", error };
+    if (cause instanceof UserError) return { kind: "refused", error };
+    if (!(cause instanceof SdkHttpError) || cause.status >= 500) return { kind: "lost", error };
+    // The spec says 404 for a forgotten session. The SDK's own examples say 400.
+    const forgotten =
+      cause.status === 404 ||
+      (cause.status === 400 && /session|not initialized/i.test(cause.message));
+    if (!forgotten || this.#transport?.sessionId === undefined) return { kind: "refused", error };
+    this.#expired = true;
+    this.#onEnded(undefined);
+    return { kind: "unsent", error };
+  }
+
+  #describe(error: unknown): UserError {
+    if (error instanceof UserError) return error;
+    const status = error instanceof SdkHttpError ? error.status : undefined;
+    const said = messageOf(error).replace("Error POSTing to endpoint: ", "").slice(0, 300);
+    const message = `${this.#server} ${status ? `answered HTTP ${status}` : "failed"}: ${said}`;
+    const show = `\`mcpkeep show ${shellWord(this.#server)}\``;
+    return status === 401 || status === 403
+      ? new UserError("unauthorized", message, { hint: `Check its credentials: ${show}.` })
+      : new UserError("http_error", message, {
+          hint: `Check that its URL is an MCP endpoint: ${show}.`,
+        });
+  }
+}
+
+const forSdk = (message: string): JSONRPCMessage =>
+  JSON.parse(tagIntegers(message)) as JSONRPCMessage;

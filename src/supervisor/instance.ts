@@ -1,0 +1,363 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf, type ErrorInfo, errorInfo, UserError } from "../common/errors.ts";
+import type { JsonObject } from "../common/json.ts";
+import type { Logger } from "../common/logger.ts";
+import { Redactor } from "../common/redactor.ts";
+import type { ResolvedServer } from "../config/model.ts";
+import type { Entry } from "../ipc/shapes/entry.ts";
+import type { ServerExit, ServerState } from "../ipc/shapes/server.ts";
+import type { Catalogue } from "./catalogue.ts";
+import { type Connection, NotSent } from "./connection.ts";
+import type { Connector } from "./connector.ts";
+import { exited, stopped, timedOut } from "./errors.ts";
+import { Follower } from "./follower.ts";
+import { Health } from "./health.ts";
+import { type Life, type LifeEffect, type LifeEvent, stepLife } from "./lifecycle.ts";
+import type { Item, ListName } from "./lists.ts";
+import type { Signals } from "./signals.ts";
+import type { StdioWire } from "./stdio-wire.ts";
+import type { Wire } from "./wire.ts";
+
+const DEFAULT_START_LIMIT_MS = 120_000;
+/** How long a server stays up that was started only to be listed. */
+const UNUSED_IDLE_MS = 60_000;
+/** How long a listing waits for a fresher list, when it has a stored one to give. */
+const FRESH_LIST_WAIT_MS = 2000;
+
+export interface InstanceDeps {
+  connector: Connector;
+  signals: Signals;
+  log: Logger;
+  /** Called once a retired instance has stopped for good. */
+  onGone(instance: Instance): void;
+}
+
+interface Waiter {
+  resolve(connection: Connection): void;
+  reject(error: unknown): void;
+}
+
+/** One identity of a server: at most one process or session at a time, started on first use. */
+export class Instance {
+  server: ResolvedServer;
+  readonly catalogue: Catalogue;
+  readonly redactor = new Redactor();
+  readonly health: Health;
+  readonly subscriptions = new Set<string>();
+  entry: Entry;
+  /** Set while it is running. */
+  connection: Connection | undefined;
+  startedAt = 0;
+  restarts = 0;
+  lastExit: ServerExit | undefined;
+  error: ErrorInfo | undefined;
+  /** No new caller gets it, and it stops once the calls that hold it have ended. */
+  retired = false;
+  /** Somebody has had more of it than its lists, so it may hold state and must stay up. */
+  used = false;
+
+  readonly #deps: InstanceDeps;
+  #life: Life = { kind: "stopped" };
+  #wire: Wire | undefined;
+  #adopted: StdioWire | undefined;
+  #follower: Follower | undefined;
+  #starting: AbortController | undefined;
+  #waiters: Waiter[] = [];
+  #onceDown: (() => void)[] = [];
+  #timer: NodeJS.Timeout | undefined;
+  #holds = 0;
+
+  constructor(server: ResolvedServer, entry: Entry, catalogue: Catalogue, deps: InstanceDeps) {
+    this.server = server;
+    this.entry = entry;
+    this.catalogue = catalogue;
+    this.#deps = deps;
+    this.redactor.learn(server.secrets);
+    this.health = new Health(() => this.#announce());
+  }
+
+  get id(): string {
+    return this.server.id;
+  }
+
+  get startLimitMs(): number {
+    const { startTimeoutMs, timeoutMs } = this.entry.transport;
+    return startTimeoutMs ?? timeoutMs ?? DEFAULT_START_LIMIT_MS;
+  }
+
+  get pid(): number | undefined {
+    return this.#wire?.pid;
+  }
+
+  get busy(): boolean {
+    return this.#holds > 0;
+  }
+
+  get state(): ServerState {
+    const { kind } = this.#life;
+    if (kind === "backoff") return "restarting";
+    if (kind !== "running" && kind !== "failed") return kind;
+    if (this.error) return this.error.code === "login_required" ? "needs_login" : "failed";
+    return this.health.unresponsive ? "unresponsive" : kind;
+  }
+
+  /** Starts it if need be. One caller giving up doesn't abort the start. */
+  ready(): Promise<Connection> {
+    if (this.connection?.open) return Promise.resolve(this.connection);
+    return new Promise((resolve, reject) => {
+      this.#waiters.push({ resolve, reject });
+      this.#apply({ kind: "wanted" });
+    });
+  }
+
+  /** Starts it, to stay up. */
+  async start(): Promise<void> {
+    this.used = true;
+    await this.use(async () => {});
+  }
+
+  /** Keeps it from stopping for idleness or retirement, until `release`. */
+  hold(): void {
+    this.#holds++;
+    if (this.#life.kind === "running") clearTimeout(this.#timer);
+  }
+
+  release(): void {
+    if (--this.#holds === 0) this.#considerStopping();
+  }
+
+  /** Does some work with it running. What never reached the server is tried once more. */
+  async use<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    this.hold();
+    try {
+      const attempt = async (): Promise<T> => work(await this.ready());
+      const result = await attempt().catch((error: unknown) => {
+        if (error instanceof NotSent) return attempt();
+        throw error;
+      });
+      this.reached(undefined);
+      return result;
+    } catch (error) {
+      if (error instanceof NotSent || codeOf(error) === "login_required") this.reached(error);
+      throw error;
+    } finally {
+      this.release();
+    }
+  }
+
+  ask(method: string, params: JsonObject): Promise<JsonObject> {
+    const { timeoutMs } = this.entry.transport;
+    this.used = true;
+    return this.use((connection) => connection.ask(method, params, { timeoutMs }));
+  }
+
+  /** A list from the catalogue. Only one that was never read starts the server. */
+  async list<Name extends ListName>(name: Name): Promise<Item<Name>[]> {
+    const reading = this.#follower?.reading(name);
+    if (!this.catalogue.list(name)) await this.refresh(name, false);
+    else if (reading) {
+      await Promise.race([
+        reading.catch(() => {}),
+        sleep(FRESH_LIST_WAIT_MS, undefined, { ref: false }),
+      ]);
+    }
+    return this.catalogue.list(name)?.items ?? [];
+  }
+
+  /** Reads a list from the server. Without `again`, the reading that its start made will do. */
+  refresh(name: ListName, again = true): Promise<void> {
+    const wasRunning = this.connection !== undefined;
+    return this.use(async () => {
+      const fresh =
+        !(again && wasRunning) && (this.#follower?.reading(name) ?? this.catalogue.list(name));
+      await (fresh || this.#follower?.refresh(name));
+    });
+  }
+
+  subscribe(uri: string): Promise<void> {
+    this.used = true;
+    return this.use(async () => {
+      if (this.subscriptions.has(uri)) return;
+      this.subscriptions.add(uri);
+      await this.#follower?.subscribe([uri]).catch((error: unknown) => {
+        this.subscriptions.delete(uri);
+        throw error;
+      });
+    });
+  }
+
+  notified(method: string): void {
+    this.#follower?.notified(method);
+  }
+
+  served(latencyMs: number): void {
+    this.health.served(latencyMs);
+    this.reached(undefined);
+    this.#apply({ kind: "served" });
+  }
+
+  /** An HTTP server has no process to watch: its last request tells whether it is up. */
+  reached(failure: unknown): void {
+    if (this.#life.kind !== "running" || (failure === undefined && !this.error)) return;
+    this.error = failure === undefined ? undefined : errorInfo(failure);
+    this.#announce();
+  }
+
+  adopt(wire: StdioWire): void {
+    const { handshake, startedAt, restarts } = wire.note;
+    this.restarts = restarts;
+    this.used = true;
+    if (!handshake) {
+      this.#adopted = wire;
+      return this.#apply({ kind: "wanted" });
+    }
+    this.#life = { kind: "starting", failures: 0 };
+    this.#wire = wire;
+    this.startedAt = startedAt;
+    this.#run(this.#follow(this.#deps.connector.resume(wire, this.server, handshake)));
+  }
+
+  configure(entry: Entry): void {
+    if (entry === this.entry) return;
+    this.entry = entry;
+    if (!this.busy) this.#considerStopping();
+  }
+
+  retire(): void {
+    this.retired = true;
+    if (!this.busy) this.#considerStopping();
+  }
+
+  async stop(urgently = false): Promise<void> {
+    this.#apply({ kind: "stop" });
+    if (urgently) void this.#wire?.close(true);
+    if (this.#life.kind === "stopping")
+      await new Promise<void>((done) => this.#onceDown.push(done));
+  }
+
+  /** Notes that its process or session ended with whatever it held in memory. */
+  lostState(): void {
+    this.restarts++;
+    this.health.lostState();
+  }
+
+  #apply(event: LifeEvent): void {
+    const before = this.#life.kind;
+    const [life, effects] = stepLife(this.#life, event);
+    this.#life = life;
+    if (life.kind !== before) clearTimeout(this.#timer);
+    if (life.kind !== "running") this.connection = undefined;
+    for (const effect of effects) this.#perform(effect, event);
+    if (life.kind !== before) this.#announce();
+  }
+
+  #perform(effect: LifeEffect, cause: LifeEvent): void {
+    switch (effect.kind) {
+      case "launch":
+        return void this.#launch();
+      case "wake":
+        this.#timer = setTimeout(() => this.#apply({ kind: "woke" }), effect.afterMs);
+        return;
+      case "terminate":
+        if (this.#starting) this.#starting.abort(stopped(this.id));
+        else void this.#wire?.close();
+        return;
+      case "admitWaiters":
+        for (const waiter of this.#waiters.splice(0)) waiter.resolve(this.connection as Connection);
+        return;
+      case "refuseWaiters": {
+        const why = cause.kind === "down" && this.error ? this.error : stopped(this.id);
+        const error = new UserError(why.code, why.message, why);
+        for (const waiter of this.#waiters.splice(0)) waiter.reject(error);
+      }
+    }
+  }
+
+  async #launch(): Promise<void> {
+    const { server, entry, restarts, startLimitMs } = this;
+    const starting = (this.#starting = new AbortController());
+    const { signal } = starting;
+    const timer = setTimeout(
+      () => starting.abort(timedOut(this.id, "start", startLimitMs)),
+      startLimitMs,
+    );
+    signal.addEventListener("abort", () => void this.#wire?.close());
+    const adopted = this.#adopted;
+    this.#adopted = undefined;
+    this.startedAt = Date.now();
+    try {
+      const note = { server, entry, restarts, startedAt: this.startedAt };
+      const onWire = (wire: Wire): void => void (this.#wire = wire);
+      const connection = this.#follow(
+        await this.#deps.connector.open({ note, signal, onWire }, adopted),
+      );
+      // A call's hints must come from this very process. If the list fails, the call finds out why.
+      await this.#follower?.reading("tools")?.catch(() => {});
+      signal.throwIfAborted();
+      this.#starting = undefined;
+      this.#run(connection);
+    } catch (thrown) {
+      const error: unknown = signal.aborted ? signal.reason : thrown;
+      await this.#wire?.close();
+      this.#starting = undefined;
+      this.#down(await this.#wire?.ended, error, codeOf(error) === "server_exited");
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #follow(connection: Connection): Connection {
+    const { log, signals } = this.#deps;
+    const onChange = (): void => void signals.emit("catalogue", this.server.identity);
+    this.#follower = new Follower(connection, this, log, onChange);
+    this.#follower.start();
+    return connection;
+  }
+
+  #run(connection: Connection): void {
+    this.connection = connection;
+    this.error = undefined;
+    this.health.watch(connection);
+    this.#apply({ kind: "ready", now: performance.now() });
+    this.#deps.log.info(
+      { server: this.id, serverPid: this.pid, era: connection.handshake?.era },
+      "server ready",
+    );
+    if (!this.busy) this.#considerStopping();
+    void connection.wire.ended.then((exit) => {
+      if (this.#life.kind === "running") this.lostState();
+      this.#down(exit, exited(this.id, exit, "while it was running"), true);
+    });
+  }
+
+  #down(exit: ServerExit | undefined, error: unknown, retry: boolean): void {
+    const asked = this.#life.kind === "stopping";
+    this.#wire = this.#follower = undefined;
+    this.health.watch(undefined);
+    this.error = asked ? undefined : errorInfo(error);
+    if (!asked && exit) this.lastExit = exit;
+    if (this.error)
+      this.#deps.log.warn({ server: this.id, code: this.error.code }, this.error.message);
+    else this.#deps.log.info({ server: this.id }, "server stopped");
+    this.#apply({ kind: "down", now: performance.now(), retry });
+    for (const done of this.#onceDown.splice(0)) done();
+    if (this.#waiters.length > 0) this.#apply({ kind: "wanted" });
+    else if (!this.busy) this.#considerStopping();
+  }
+
+  #considerStopping(): void {
+    if (this.retired) {
+      return void this.stop().then(() => {
+        if (this.retired && this.#life.kind === "stopped") this.#deps.onGone(this);
+      });
+    }
+    if (this.#life.kind !== "running") return;
+    const idleTimeoutMs = this.entry.idleTimeoutMs ?? (this.used ? null : UNUSED_IDLE_MS);
+    clearTimeout(this.#timer);
+    if (idleTimeoutMs !== null) this.#timer = setTimeout(() => void this.stop(), idleTimeoutMs);
+  }
+
+  #announce(): void {
+    this.#deps.signals.emit("state", this.server.identity);
+  }
+}

@@ -1,0 +1,71 @@
+// When a server starts, restarts and gives up. Pure: time comes in with events, effects go out.
+
+export type Life =
+  | { kind: "stopped" }
+  | { kind: "starting"; failures: number }
+  | { kind: "running"; failures: number; since: number }
+  | { kind: "backoff"; failures: number }
+  | { kind: "stopping"; wanted: boolean }
+  | { kind: "failed" };
+
+export type LifeEvent =
+  | { kind: "wanted" | "served" | "woke" | "stop" }
+  | { kind: "ready"; now: number }
+  /** The process or session is gone. Without `retry`, only a caller's need starts it again. */
+  | { kind: "down"; now: number; retry: boolean };
+
+export type LifeEffect =
+  | { kind: "launch" | "terminate" | "admitWaiters" | "refuseWaiters" }
+  | { kind: "wake"; afterMs: number };
+
+export const MAX_FAILURES = 6;
+const FIRST_DELAY_MS = 125;
+/** A server that stayed up this long, or served a call, is not in a crash loop. */
+const STABLE_MS = 10_000;
+
+type Step = [Life, LifeEffect[]];
+const launch = (failures: number): Step => [{ kind: "starting", failures }, [{ kind: "launch" }]];
+
+export function stepLife(life: Life, event: LifeEvent): Step {
+  switch (life.kind) {
+    case "stopped":
+      return event.kind === "wanted" ? launch(0) : [life, []];
+    case "starting":
+      if (event.kind === "ready") {
+        return [{ ...life, kind: "running", since: event.now }, [{ kind: "admitWaiters" }]];
+      }
+      if (event.kind === "down")
+        return fail(life.failures, event.retry, [{ kind: "refuseWaiters" }]);
+      return event.kind === "stop" ? terminate() : [life, []];
+    case "running":
+      if (event.kind === "down") {
+        return fail(event.now - life.since >= STABLE_MS ? 0 : life.failures, event.retry, []);
+      }
+      if (event.kind === "served" && life.failures > 0) return [{ ...life, failures: 0 }, []];
+      return event.kind === "stop" ? terminate() : [life, []];
+    case "backoff":
+      if (event.kind === "woke") return launch(life.failures);
+      return event.kind === "stop"
+        ? [{ kind: "stopped" }, [{ kind: "refuseWaiters" }]]
+        : [life, []];
+    case "stopping":
+      if (event.kind === "down") return life.wanted ? launch(0) : [{ kind: "stopped" }, []];
+      if (event.kind === "wanted") return [{ ...life, wanted: true }, []];
+      if (event.kind === "stop") return [{ ...life, wanted: false }, [{ kind: "refuseWaiters" }]];
+      return [life, []];
+    case "failed":
+      if (event.kind === "wanted") return launch(MAX_FAILURES - 1);
+      return event.kind === "stop" ? [{ kind: "stopped" }, []] : [life, []];
+  }
+}
+
+function fail(earlier: number, retry: boolean, effects: LifeEffect[]): Step {
+  const failures = earlier + 1;
+  if (!retry || failures >= MAX_FAILURES) return [{ kind: "failed" }, effects];
+  const wake = { kind: "wake", afterMs: FIRST_DELAY_MS * 2 ** earlier } as const;
+  return [{ kind: "backoff", failures }, [...effects, wake]];
+}
+
+function terminate(): Step {
+  return [{ kind: "stopping", wanted: false }, [{ kind: "refuseWaiters" }, { kind: "terminate" }]];
+}

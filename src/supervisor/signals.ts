@@ -1,0 +1,32 @@
+import type { EventEmitter } from "node:events";
+import type { JsonObject } from "../common/json.ts";
+import type { NonDelivery, Route } from "./wire.ts";
+
+/** A server's request for the person's input, while one of our requests stays open. */
+export interface ServerQuestion {
+  process: string;
+  /** Names it to the wire, for the response. */
+  key: string;
+  /** Its JSON-RPC id, as JSON text. */
+  requestId: string;
+  params: JsonObject;
+  /** The wire id of the request that it belongs to, where the transport shows that. */
+  during?: string;
+  /** Whether a request other than a tool call is open, which could be its cause as well. */
+  otherRequests: boolean;
+}
+
+/** What the supervisor tells the rest of the daemon. `identity` names an instance. */
+export type Signals = EventEmitter<{
+  /** A keeper's account is complete. `departed` is the one that left its account in a file. */
+  attached: [keeper: string, departed: string | undefined];
+  held: [wireId: string, route: Route, note: string, request: string];
+  reply: [wireId: string, message: string, at: number];
+  undelivered: [wireId: string, why: NonDelivery];
+  question: [identity: string, question: ServerQuestion];
+  notification: [identity: string, method: string, params: JsonObject];
+  /** An instance of this identity now exists, so calls that waited for it can go on. */
+  available: [identity: string];
+  state: [identity: string];
+  catalogue: [identity: string];
+}>;
