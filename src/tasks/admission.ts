@@ -1,0 +1,62 @@
+import { UserError } from "../common/errors.ts";
+import { MIB } from "../common/limits.ts";
+import type { CallRecord, Owner } from "./record.ts";
+
+// Each limit is below the next, so that one client or one stuck server cannot use up the room of all.
+const MAX_PER_CONNECTION = 5000;
+const MAX_PER_SERVER = { calls: 20_000, bytes: 384 * MIB };
+const MAX_IN_ALL = { calls: 50_000, bytes: 768 * MIB };
+
+interface Load {
+  calls: number;
+  bytes: number;
+}
+
+/** Counts unfinished calls and their arguments, which are held in memory. */
+export class Admission {
+  readonly total: Load = { calls: 0, bytes: 0 };
+  readonly #byServer = new Map<string, Load>();
+
+  check(owner: Owner, server: string, bytes: number): void {
+    if (owner.unfinishedCalls >= MAX_PER_CONNECTION) {
+      throw busy(`This connection has ${MAX_PER_CONNECTION} unfinished calls`);
+    }
+    if (exceeds(this.#load(server), bytes, MAX_PER_SERVER))
+      throw busy(`${server} has ${describe(MAX_PER_SERVER)}`);
+    if (exceeds(this.total, bytes, MAX_IN_ALL))
+      throw busy(`The daemon has ${describe(MAX_IN_ALL)}`);
+  }
+
+  enter(call: CallRecord): void {
+    this.#count(call, 1);
+  }
+
+  leave(call: CallRecord): void {
+    this.#count(call, -1);
+  }
+
+  #count({ owner, origin, args }: CallRecord, sign: 1 | -1): void {
+    if (owner) owner.unfinishedCalls += sign;
+    for (const load of [this.total, this.#load(origin.facts.server)]) {
+      load.calls += sign;
+      load.bytes += sign * args.text.length;
+    }
+  }
+
+  #load(server: string): Load {
+    let load = this.#byServer.get(server);
+    if (!load) this.#byServer.set(server, (load = { calls: 0, bytes: 0 }));
+    return load;
+  }
+}
+
+const exceeds = (load: Load, bytes: number, limit: Load): boolean =>
+  load.calls >= limit.calls || load.bytes + bytes > limit.bytes;
+
+const describe = ({ calls, bytes }: Load): string =>
+  `${calls} unfinished calls or ${bytes / MIB} MiB of their arguments`;
+
+const busy = (what: string): UserError =>
+  new UserError("too_many_calls", `${what}, which is the limit.`, {
+    hint: "Wait for some to end, or cancel them: `mcpkeep calls --unfinished` lists them.",
+  });

@@ -1,0 +1,82 @@
+import { UserError } from "../common/errors.ts";
+import { isObject, type JsonObject, stringifyJson } from "../common/json.ts";
+import { shellWord } from "../common/shell.ts";
+import { didYouMean } from "../common/suggest.ts";
+import type { Question } from "../ipc/shapes/call.ts";
+import { digestOf } from "./digest.ts";
+import type { CallEngine } from "./engine.ts";
+import type { CallRecord } from "./record.ts";
+import { openAsk, stateName } from "./state.ts";
+import { questionOf } from "./views.ts";
+
+export interface Answer {
+  questionId?: string;
+  action: "accept" | "decline" | "cancel";
+  content?: JsonObject;
+}
+
+/** Answers a call's open question. The same answer given again changes nothing; a stale one is refused. */
+export async function answerCall(
+  engine: CallEngine,
+  call: CallRecord,
+  given: Answer,
+): Promise<void> {
+  const { action, content } = given;
+  const digest = digestOf([action, content ?? {}]);
+  const ask = openAsk(call.shown);
+  const questionId = given.questionId ?? ask?.questionId;
+  if (ask && ask.questionId === questionId) {
+    const question = questionOf(ask);
+    const filled = action === "accept" && question.mode === "form";
+    const answer = filled
+      ? { action, content: await checked(question, content ?? {}) }
+      : { action };
+    if (engine.apply(call, { kind: "answered", questionId, answer, digest })) return;
+  }
+  const earlier = questionId === undefined ? undefined : call.state.answered?.[questionId];
+  if (earlier === digest) return;
+
+  const hint = `Run \`mcpkeep calls ${shellWord(call.callId)}\` to see where the call stands.`;
+  if (questionId === undefined) {
+    const message = `Call ${call.callId} has no open question: it is ${stateName(call.shown)}.`;
+    throw new UserError("no_question", message, { hint });
+  }
+  const why = typeof earlier === "string" ? "has already had another answer" : "is not open";
+  throw new UserError("stale_question", `Question ${questionId} of call ${call.callId} ${why}.`, {
+    hint,
+  });
+}
+
+/** The content with the form's defaults filled in, if it fits the form. */
+async function checked(
+  { requestedSchema = {} }: Question,
+  content: JsonObject,
+): Promise<JsonObject> {
+  const fields = isObject(requestedSchema.properties) ? requestedSchema.properties : {};
+  const names = Object.keys(fields);
+  const refuse = (problem: string, advice = ""): UserError =>
+    new UserError("invalid_answer", `The answer does not fit the question: ${problem}`, {
+      hint: `${advice}Its fields are: ${names.join(", ") || "none"}. The question is still open.`,
+    });
+  const stray = Object.keys(content).find((name) => !names.includes(name));
+  if (stray !== undefined && names.length > 0 && !requestedSchema.additionalProperties) {
+    throw refuse(`it has no field "${stray}".`, didYouMean(stray, names));
+  }
+
+  const defaults = Object.entries(fields).flatMap(([name, field]) =>
+    isObject(field) && field.default !== undefined && field.default !== null
+      ? [[name, field.default] as const]
+      : [],
+  );
+  const filled = { ...Object.fromEntries(defaults), ...content };
+  const { CfWorkerJsonSchemaValidator } =
+    await import("@modelcontextprotocol/client/validators/cf-worker");
+  const { $schema: _dialect, ...schema } = withPlainNumbers(requestedSchema);
+  const verdict = new CfWorkerJsonSchemaValidator().getValidator(schema)(withPlainNumbers(filled));
+  if (!verdict.valid) throw refuse(verdict.errorMessage);
+  return filled;
+}
+
+/** The validator knows no bigint. */
+const withPlainNumbers = (value: JsonObject): JsonObject =>
+  JSON.parse(stringifyJson(value)) as JsonObject;

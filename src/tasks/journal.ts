@@ -1,0 +1,175 @@
+import { parseJson, stringifyJson } from "../common/json.ts";
+import { RawJson } from "../common/raw-json.ts";
+import { type CallRow, CallRows } from "../store/call-rows.ts";
+import type { Change, Database } from "../store/database.ts";
+import type { Write } from "../store/schema.ts";
+import { hintsOf, type Origin } from "./origin.ts";
+import { CallRecord, type KnownOrigin, NO_ARGUMENTS } from "./record.ts";
+import { type CallState, hasEnded, stateName } from "./state.ts";
+import { parseWireId } from "./requests.ts";
+
+type Detail = CallState & Pick<CallRecord, "files" | "notice" | "masked" | "preview">;
+
+const MAX_CACHED_ORIGINS = 10_000;
+
+/** Keeps call records in the database. A call that ends within its batch costs one write. */
+export class Journal implements Change {
+  readonly rows: CallRows;
+  /** Unfinished calls, and ended ones until they are stored. */
+  readonly live = new Map<string, CallRecord>();
+
+  readonly #db: Database;
+  readonly #release: (wireIds: string[]) => void;
+  readonly #origins = new Map<string, KnownOrigin>();
+  #dirty = new Set<CallRecord>();
+  #writing = new Set<CallRecord>();
+  #releasing: string[] = [];
+
+  /** `release` gets the wire ids whose fate is now stored. */
+  constructor(db: Database, release: (wireIds: string[]) => void) {
+    this.#db = db;
+    this.#release = release;
+    this.rows = new CallRows(db);
+  }
+
+  intern(origin: Origin): KnownOrigin {
+    const json = JSON.stringify(origin);
+    let known = this.#origins.get(json);
+    if (!known) {
+      if (this.#origins.size >= MAX_CACHED_ORIGINS) this.#origins.clear();
+      this.#origins.set(json, (known = knownOrigin(this.rows.nextOriginId(), json)));
+    }
+    return known;
+  }
+
+  create(
+    callId: string,
+    origin: KnownOrigin,
+    args: RawJson,
+    state: CallState,
+    now: number,
+  ): CallRecord {
+    return new CallRecord(this.rows.nextSeq(now), callId, origin, now, args, state);
+  }
+
+  find(callId: string): CallRecord | undefined {
+    const live = this.live.get(callId);
+    if (live) return live;
+    const row = this.rows.find(callId);
+    return row && this.fromRow(row);
+  }
+
+  fromRow(row: CallRow): CallRecord {
+    const { files, notice, masked, preview, ...state } = parseJson(row.detail) as Detail;
+    if (row.result !== null) state.result = new RawJson(row.result);
+    const args = row.arguments === null ? NO_ARGUMENTS : new RawJson(row.arguments);
+    const origin = knownOrigin(row.originId, row.origin);
+    const call = new CallRecord(row.seq, row.callId, origin, row.createdAt, args, state);
+    const endedAt = row.endedAt ?? undefined;
+    return Object.assign(call, { files, notice, masked, preview, endedAt, stored: true });
+  }
+
+  save(call: CallRecord): void {
+    if (this.#dirty.has(call)) return;
+    this.live.set(call.callId, call);
+    this.#dirty.add(call);
+    this.#db.save(this);
+  }
+
+  /** Lets an ended call go from memory, unless the database still lags behind it. */
+  dropIfStored(call: CallRecord): void {
+    if (!hasEnded(call.shown) || this.#dirty.has(call) || this.#writing.has(call)) return;
+    this.live.delete(call.callId);
+  }
+
+  write(batch: Write[]): boolean {
+    [this.#writing, this.#dirty] = [this.#dirty, new Set()];
+    const origins = new Set<KnownOrigin>();
+    let sync = false;
+    for (const call of this.#writing) {
+      const { seq, origin, state } = call;
+      const [name, endedAt, result] = [
+        stateName(state),
+        call.endedAt ?? null,
+        state.result?.text ?? null,
+      ];
+      if (call.stored) {
+        batch.push(["updateCall", name, endedAt, detailOf(call), result, seq]);
+      } else {
+        origins.add(origin);
+        const { callId, createdAt, args } = call;
+        batch.push([
+          "addCall",
+          seq,
+          callId,
+          origin.id,
+          name,
+          createdAt,
+          endedAt,
+          detailOf(call),
+          args.text,
+          result,
+        ]);
+      }
+      if (call.releasable.length === 0) continue;
+      // A keeper that has forgotten a request says that it never left. That must survive a power cut.
+      sync ||= !origin.facts.readOnly;
+      this.#releasing.push(...call.releasable.splice(0));
+    }
+    for (const { id, json } of origins) batch.push(["addOrigin", id, json]);
+    return sync;
+  }
+
+  settled(committed: boolean): boolean {
+    for (const call of this.#writing) {
+      if (committed) {
+        call.stored = true;
+        this.rows.noteStored(call.callId);
+      } else if (!isExpendable(call)) {
+        this.#dirty.add(call);
+      }
+      this.#writing.delete(call);
+      this.dropIfStored(call);
+    }
+    // On a full disk the keeper must still forget read-only calls, or it would stop reading servers.
+    const isSpent = (wireId: string): boolean =>
+      committed || !this.live.has(parseWireId(wireId)?.callId ?? "");
+    const spent = this.#releasing.filter(isSpent);
+    this.#releasing = committed ? [] : this.#releasing.filter((wireId) => !isSpent(wireId));
+    if (spent.length > 0) this.#release(spent);
+    return this.#dirty.size > 0;
+  }
+}
+
+/** Whether losing its record does no harm, so that a full disk need not fill the memory too. */
+function isExpendable({ state, stored, origin }: CallRecord): boolean {
+  return hasEnded(state) && !stored && (origin.facts.readOnly || state.attempts === 0);
+}
+
+function detailOf({ state, files, notice, masked, preview }: CallRecord): string {
+  const { phase, sends, attempts, fresh, bounces, doubt, asks, questions, answered, round } = state;
+  const detail: Detail = {
+    phase,
+    sends,
+    attempts,
+    fresh,
+    bounces,
+    doubt,
+    asks,
+    questions,
+    answered,
+    round,
+    files,
+    notice,
+    masked,
+    preview,
+  };
+  return stringifyJson(detail);
+}
+
+function knownOrigin(id: number, json: string): KnownOrigin {
+  const facts = JSON.parse(json) as Origin;
+  const { server, tool } = facts;
+  const viewText = JSON.stringify({ server, tool, hints: hintsOf(facts) }).slice(1, -1);
+  return { id, facts, json, viewText };
+}

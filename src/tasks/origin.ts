@@ -1,0 +1,66 @@
+import type { JsonObject } from "../common/json.ts";
+import type { Hint } from "../ipc/shapes/call.ts";
+import type { Tool } from "../ipc/shapes/server.ts";
+import type { Instance } from "../supervisor/instance.ts";
+import type { Subject } from "./outcomes.ts";
+
+export interface Caller {
+  client?: string;
+  agent: boolean;
+  workspace?: string;
+  role?: string;
+  run?: string;
+}
+
+/** What many calls share: who calls which tool, on which identity of a server. */
+export interface Origin extends Subject, Caller {
+  openWorld: boolean;
+  remote: boolean;
+  identity: string;
+  launchDigest: string;
+  /** The daemon runs it itself, as the action named by `tool`. */
+  action?: true;
+}
+
+type Marks = Pick<Origin, "readOnly" | "idempotent" | "openWorld">;
+
+/** A tool that says nothing is taken to change things, and to be unsafe to repeat. */
+export function marksOf({ annotations = {} }: { annotations?: JsonObject }): Marks {
+  return {
+    readOnly: annotations.readOnlyHint === true,
+    idempotent: annotations.idempotentHint === true,
+    openWorld: annotations.openWorldHint === true,
+  };
+}
+
+export function hintsOf({ readOnly, openWorld }: Marks): Hint[] {
+  const effect = readOnly ? "read-only" : "mutating";
+  return openWorld ? [effect, "open-world"] : [effect];
+}
+
+export function toolOrigin(caller: Caller, { server }: Instance, tool: Tool): Origin {
+  const { id, identity, launchDigest, launch } = server;
+  const remote = launch.type === "http";
+  return {
+    server: id,
+    tool: tool.name,
+    ...marksOf(tool),
+    remote,
+    identity,
+    launchDigest,
+    ...caller,
+  };
+}
+
+export function actionOrigin(caller: Caller, tool: string, server = "mcpkeep"): Origin {
+  return {
+    server,
+    tool,
+    ...marksOf({}),
+    remote: false,
+    identity: "",
+    launchDigest: "",
+    action: true,
+    ...caller,
+  };
+}

@@ -1,0 +1,56 @@
+// What a caller is told when a call ends without a result.
+import type { ErrorInfo } from "../common/errors.ts";
+
+/** What the rules need to know of a call. */
+export interface Subject {
+  server: string;
+  tool: string;
+  readOnly: boolean;
+  idempotent: boolean;
+}
+
+const CHECK_FIRST = "Check whether it took effect before you call it again.";
+
+export const unknownOutcome = ({ server, tool }: Subject, cause: string): ErrorInfo => ({
+  code: "outcome_unknown",
+  message: `${server}.${tool} may or may not have happened, and was not run again. ${cause}`,
+  hint: CHECK_FIRST,
+});
+
+export const answerLost = (
+  { server, tool }: Subject,
+  attempts: number,
+  cause: string,
+): ErrorInfo => ({
+  code: "answer_lost",
+  message: `${server}.${tool} gave no answer in ${attempts} attempts. ${cause}`,
+  hint: "It is read-only, so nothing changed. Run `mcpkeep logs` to see why the server fails.",
+});
+
+export function cancelled(call: Subject, code: string, why: string, left: boolean): ErrorInfo {
+  const message = `${call.server}.${call.tool} ${why}`;
+  if (!left)
+    return {
+      code,
+      message: `${message} It never ran.`,
+      hint: "Call it again if it is still wanted.",
+    };
+  if (call.readOnly) return { code, message, hint: "Call it again if it is still wanted." };
+  return {
+    code,
+    message: `${message} It had been sent, so it may have happened.`,
+    hint: CHECK_FIRST,
+  };
+}
+
+export const neverArrived = ({ server }: Subject): ErrorInfo => ({
+  code: "server_exited",
+  message: `${server} kept ending before the call could reach it. The call never ran.`,
+  hint: "Run `mcpkeep logs` to see why the server fails.",
+});
+
+export const endlessRounds = ({ server, tool }: Subject, limit: number): ErrorInfo => ({
+  code: "too_many_rounds",
+  message: `${server}.${tool} was still asking for input after ${limit} rounds.`,
+  hint: "This is likely a fault in the server.",
+});

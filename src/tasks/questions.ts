@@ -1,0 +1,187 @@
+import { UserError } from "../common/errors.ts";
+import { isObject, type JsonObject, stringifyJson } from "../common/json.ts";
+import { RawJson } from "../common/raw-json.ts";
+import type { Connection } from "../supervisor/connection.ts";
+import type { ServerQuestion } from "../supervisor/signals.ts";
+import type { Supervisor } from "../supervisor/supervisor.ts";
+import { digestOf } from "./digest.ts";
+import type { CallEngine } from "./engine.ts";
+import { actionOrigin } from "./origin.ts";
+import type { CallRecord } from "./record.ts";
+import { parseWireId } from "./requests.ts";
+import { type CallState, departureOf, hasEnded, initialState } from "./state.ts";
+
+/** The action, and so the "tool", of a question that belongs to no known call. */
+export const LOOSE_QUESTION = "(question)";
+
+/** The arguments of such a question's own call. */
+interface Address {
+  identity: string;
+  process: string;
+  key: string;
+  requestId: string;
+}
+
+/**
+ * Finds the call that a legacy server's question belongs to. Nothing on stdio names it, so where
+ * several could, the question becomes a call of its own for the person: a guess might show one
+ * agent another's question, and let it answer.
+ */
+export class Questions {
+  readonly #engine: CallEngine;
+  readonly #supervisor: Supervisor;
+  /** The loose questions that are open, each with the calls that it may be holding up. */
+  readonly #loose = new Map<CallRecord, CallRecord[]>();
+
+  constructor(engine: CallEngine, supervisor: Supervisor) {
+    this.#engine = engine;
+    this.#supervisor = supervisor;
+    for (const call of engine.unfinished) if (isLoose(call)) this.#loose.set(call, []);
+    engine.effects.actions.set(LOOSE_QUESTION, async (call) => this.#deliver(call));
+    engine.on(
+      "change",
+      (call) => this.#loose.size > 0 && hasEnded(call.shown) && this.#close(call),
+    );
+    supervisor.signals.on("question", (identity, question) => this.#route(identity, question));
+    supervisor.signals.on("attached", () => this.#dropOrphans());
+    supervisor.signals.on("state", (identity) => this.#dropOrphans(identity));
+    supervisor.signals.on("notification", (identity, method, { requestId }) => {
+      if (method === "notifications/cancelled")
+        this.#withdraw(identity, stringifyJson(requestId ?? null));
+    });
+  }
+
+  #route(identity: string, question: ServerQuestion): void {
+    const { process, key, requestId, params, during } = question;
+    const engine = this.#engine;
+    const looseId = `q_${digestOf([process, key, params]).replace(/[-_]/g, "").slice(0, 12)}`;
+    const onProcess = engine.unfinished.filter(
+      ({ state }) => departureOf(state)?.process === process,
+    );
+    const running = onProcess.filter(({ state }) => state.phase.kind === "running");
+    const known = engine.journal.live.get(looseId);
+    if (known) return this.#holdUp(known, running);
+
+    const taskId = relatedTask(params);
+    const parent =
+      onProcess.find(
+        ({ state }) => state.phase.kind === "task" && state.phase.handle.taskId === taskId,
+      ) ??
+      (during === undefined
+        ? onProcess.find(({ state }) => state.asks.some((ask) => ask.key === key))
+        : onProcess.find(({ callId }) => callId === parseWireId(during)?.callId));
+    const only =
+      during === undefined &&
+      taskId === undefined &&
+      !question.otherRequests &&
+      running.length === 1;
+    const call = parent ?? (only ? running[0] : undefined);
+    if (call)
+      return void engine.apply(call, { kind: "asked", requests: [{ key, requestId, params }] });
+
+    const instance = this.#supervisor.find(identity);
+    const origin = engine.journal.intern(
+      actionOrigin({ agent: false }, LOOSE_QUESTION, instance?.id),
+    );
+    const asks = [{ key, params, questionId: "q1" }];
+    const state: CallState = {
+      ...initialState("queued"),
+      phase: { kind: "input_required" },
+      asks,
+      questions: 1,
+      round: {},
+    };
+    const args = RawJson.of({ identity, process, key, requestId } satisfies Address);
+    const loose = engine.journal.create(looseId, origin, args, state, Date.now());
+    engine.begin(loose, undefined);
+    this.#holdUp(loose, during === undefined && taskId === undefined ? running : []);
+  }
+
+  #holdUp(loose: CallRecord, calls: CallRecord[]): void {
+    this.#loose.set(loose, calls);
+    const message = `The server has a question for the person, who can see it with \`mcpkeep wait ${loose.callId}\`.`;
+    for (const call of calls) {
+      this.#engine.retime(call, true);
+      this.#engine.report(call, { message });
+    }
+  }
+
+  #close(loose: CallRecord): void {
+    const calls = this.#loose.get(loose);
+    if (!calls) return;
+    this.#loose.delete(loose);
+    if (loose.shown.phase.kind === "cancelled") this.#respond(loose, { action: "cancel" });
+    for (const call of calls) this.#engine.retime(call);
+  }
+
+  #deliver(loose: CallRecord): { result: { content: { type: string; text: string }[] } } {
+    if (!this.#respond(loose, loose.state.asks[0]?.answer)) {
+      throw new UserError("server_exited", "The server that asked has ended.", {
+        hint: "Make the call again.",
+      });
+    }
+    return { result: { content: [{ type: "text", text: "The answer went to the server." }] } };
+  }
+
+  #respond(loose: CallRecord, result: JsonObject | undefined): boolean {
+    const { key, requestId } = addressOf(loose);
+    const connection = this.#asker(loose);
+    connection?.respond(key, requestId, { result });
+    return connection !== undefined;
+  }
+
+  #asker(loose: CallRecord): Connection | undefined {
+    const { identity, process } = addressOf(loose);
+    const connection = this.#supervisor.find(identity)?.connection;
+    return connection?.wire.route.process === process ? connection : undefined;
+  }
+
+  #dropOrphans(identity?: string): void {
+    for (const loose of this.#loose.keys()) {
+      if (
+        this.#asker(loose) ||
+        (identity ?? addressOf(loose).identity) !== addressOf(loose).identity
+      )
+        continue;
+      if (this.#supervisor.find(addressOf(loose).identity)?.state === "starting") continue;
+      this.#engine.apply(loose, {
+        kind: "cancelled",
+        code: "server_exited",
+        why: "lapsed: its server ended.",
+      });
+    }
+  }
+
+  #withdraw(identity: string, requestId: string): void {
+    const connection = this.#supervisor.find(identity)?.connection;
+    for (const call of this.#engine.unfinished) {
+      if (
+        isLoose(call) &&
+        addressOf(call).identity === identity &&
+        addressOf(call).requestId === requestId
+      ) {
+        this.#engine.apply(call, {
+          kind: "cancelled",
+          code: "withdrawn",
+          why: "was withdrawn by its server.",
+        });
+      }
+      const ask =
+        call.origin.facts.identity === identity &&
+        call.state.asks.find((a) => a.requestId === requestId);
+      if (!ask) continue;
+      connection?.wire.respond(ask.key);
+      this.#engine.apply(call, { kind: "withdrawn", requestId });
+    }
+  }
+}
+
+export const isLoose = ({ origin: { facts } }: CallRecord): boolean =>
+  facts.action === true && facts.tool === LOOSE_QUESTION;
+
+const addressOf = (loose: CallRecord): Address => loose.args.parse() as Address;
+
+function relatedTask({ _meta }: JsonObject): unknown {
+  const related = isObject(_meta) ? _meta["io.modelcontextprotocol/related-task"] : undefined;
+  return isObject(related) ? related.taskId : undefined;
+}

@@ -1,0 +1,91 @@
+// What a server's reply to a tool call means, for both transports and both eras.
+import { errorInfo } from "../common/errors.ts";
+import { isObject, type JsonObject, tryParseJson } from "../common/json.ts";
+import { memberText, RawJson } from "../common/raw-json.ts";
+import { ownAnswer } from "../supervisor/client-info.ts";
+import { seeLogs, ServerError } from "../supervisor/errors.ts";
+import type { Reply } from "./machine.ts";
+import type { CallRecord } from "./record.ts";
+import type { Request, TaskHandle } from "./state.ts";
+
+const URL_STEP_REQUIRED = -32042;
+
+/** Undefined for text that is no JSON, such as a reply with a log line in its middle. */
+export function readReply(message: string, call: CallRecord): Reply | undefined {
+  let parsed: { result?: unknown; error?: unknown };
+  try {
+    parsed = JSON.parse(message) as typeof parsed;
+  } catch {
+    return undefined;
+  }
+  const { result, error } = parsed;
+  if (!isObject(result)) return errorReply(error ?? "its result is not an object", call);
+  const raw = RawJson.within(memberText(message, "result") ?? "{}");
+  if (result.resultType === "input_required") {
+    const { inputRequests, requestState } = tryParseJson(raw.text) as JsonObject;
+    const requests = readRequests(inputRequests, call);
+    if (!Array.isArray(requests)) return requests;
+    const round = typeof requestState === "string" ? { requestState } : {};
+    if (requests.length > 0 || round.requestState !== undefined)
+      return { kind: "input_required", requests, round };
+    return errorReply("it wants input, but names none", call);
+  }
+  const task = result.resultType === "task" ? result : result.content === undefined && result.task;
+  const handle = isObject(task) && readHandle(task);
+  return handle ? { kind: "task", handle } : resultReply(raw, result);
+}
+
+export function resultReply(result: RawJson, parsed: JsonObject): Reply {
+  return { kind: "result", result, isError: parsed.isError === true };
+}
+
+export function errorReply(error: unknown, call: CallRecord): Reply {
+  const steps =
+    isObject(error) &&
+    error.code === URL_STEP_REQUIRED &&
+    isObject(error.data) &&
+    error.data.elicitations;
+  if (Array.isArray(steps) && steps.length > 0 && steps.every(isObject)) {
+    return {
+      kind: "input_required",
+      requests: steps.map((params, i) => ({ key: String(i), params })),
+    };
+  }
+  return { kind: "error", error: errorInfo(new ServerError(call.origin.facts.server, error)) };
+}
+
+export function readHandle(task: JsonObject): TaskHandle | undefined {
+  const text = (value: unknown): string | undefined =>
+    typeof value === "string" ? value : undefined;
+  const number = (value: unknown): number | undefined =>
+    typeof value === "number" ? value : undefined;
+  const taskId = text(task.taskId);
+  if (taskId === undefined) return undefined;
+  return {
+    taskId,
+    status: text(task.status) ?? "working",
+    statusMessage: text(task.statusMessage),
+    createdAt: text(task.createdAt),
+    ttlMs: number(task.ttlMs ?? task.ttl),
+    pollIntervalMs: number(task.pollIntervalMs ?? task.pollInterval),
+  };
+}
+
+/** A modern server's `inputRequests`, or the error that ends a call which needs what we can't give. */
+export function readRequests(inputRequests: unknown, call: CallRecord): Request[] | Reply {
+  const requests: Request[] = [];
+  const { server } = call.origin.facts;
+  for (const [key, request] of Object.entries(isObject(inputRequests) ? inputRequests : {})) {
+    const { method, params } = isObject(request) ? request : ({} as JsonObject);
+    const answer = ownAnswer(call.instance?.server.root, method);
+    if (!answer && method !== "elicitation/create") {
+      const message = `${server} needs ${String(method)}, which mcpkeep does not offer.`;
+      return {
+        kind: "error",
+        error: { code: "unsupported_request", message, hint: seeLogs(server) },
+      };
+    }
+    requests.push({ key, params: isObject(params) ? params : {}, answer });
+  }
+  return requests;
+}

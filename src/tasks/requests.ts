@@ -1,0 +1,75 @@
+// A tool call as it goes to the server, and back from what the keeper held of it.
+import { stringifyJson } from "../common/json.ts";
+import { memberText, RawJson } from "../common/raw-json.ts";
+import type { Tool } from "../ipc/shapes/server.ts";
+import { DAY_MS } from "../store/facts.ts";
+import type { Connection } from "../supervisor/connection.ts";
+import { paramHeaders } from "../supervisor/param-headers.ts";
+import type { Origin } from "./origin.ts";
+import type { CallRecord } from "./record.ts";
+
+const PLAIN_ID = /^[\w.-]+$/;
+
+/** The same for every daemon, so that the keeper recognises a send which it has made. */
+export function wireId(callId: string, send: number): string {
+  return `${PLAIN_ID.test(callId) ? callId : encodeURIComponent(callId)}#${send}`;
+}
+
+export function parseWireId(id: string): { callId: string; send: number } | undefined {
+  const at = id.lastIndexOf("#");
+  if (at === -1) return undefined;
+  const name = id.slice(0, at);
+  try {
+    return {
+      callId: name.includes("%") ? decodeURIComponent(name) : name,
+      send: Number(id.slice(at + 1)),
+    };
+  } catch {
+    return undefined;
+  }
+}
+
+export function sendCall(
+  call: CallRecord,
+  id: string,
+  connection: Connection,
+  tool: Tool | undefined,
+): void {
+  const { args, origin, state } = call;
+  let params = `"name":${JSON.stringify(origin.facts.tool)},"arguments":${args.text}`;
+  if (state.round) {
+    const answers = state.asks.map(({ key, answer }) => [key, answer] as const);
+    const inputResponses = answers.length > 0 ? Object.fromEntries(answers) : undefined;
+    params += `,${stringifyJson({ ...state.round, inputResponses }).slice(1, -1)}`;
+  }
+  if (tool?.execution && wantsLegacyTask(connection, tool)) params += `,"task":{"ttl":${DAY_MS}}`;
+  const meta = `"_meta":{"progressToken":"${id}"${connection.envelopeText}}`;
+  const message = `{"jsonrpc":"2.0","id":"${id}","method":"tools/call","params":{${params},${meta}}}`;
+  const { wire } = connection;
+  if (wire.route.keeper)
+    return wire.request(id, message, { note: `${call.createdAt} ${origin.json}` });
+  const headers = connection.modern
+    ? paramHeaders(tool?.inputSchema, () => args.parse())
+    : undefined;
+  wire.request(id, message, { headers });
+}
+
+/** In the legacy era the client asks for a task. We do wherever we may: a task outlives a connection. */
+function wantsLegacyTask(connection: Connection, tool: Tool): boolean {
+  const support = tool.execution?.taskSupport;
+  if (connection.modern || (support !== "optional" && support !== "required")) return false;
+  return Boolean(connection.capability("tasks", "requests", "tools", "call"));
+}
+
+/** What makes a call again that only the keeper knows of. */
+export function readHeld(
+  note: string,
+  request: string,
+): { createdAt: number; origin: Origin; args: RawJson } {
+  const space = note.indexOf(" ");
+  return {
+    createdAt: Number(note.slice(0, space)),
+    origin: JSON.parse(note.slice(space + 1)) as Origin,
+    args: new RawJson(memberText(memberText(request, "params") ?? "", "arguments") ?? "{}"),
+  };
+}

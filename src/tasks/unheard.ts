@@ -1,0 +1,44 @@
+import type { RawJson } from "../common/raw-json.ts";
+import type { Database } from "../store/database.ts";
+import { DAY_MS, Facts } from "../store/facts.ts";
+import { digestOf } from "./digest.ts";
+import type { Journal } from "./journal.ts";
+import type { Origin } from "./origin.ts";
+import type { CallRecord } from "./record.ts";
+import { hasEnded } from "./state.ts";
+
+/**
+ * Agents' calls that change things and whose outcome has reached no agent. An agent that was killed
+ * or timed out tries again under a new call id, so only the call's content can show the repeat.
+ */
+export class Unheard {
+  readonly #facts: Facts<string>;
+  readonly #journal: Journal;
+
+  constructor(db: Database, journal: Journal) {
+    this.#facts = new Facts(db, "unheard", DAY_MS);
+    this.#journal = journal;
+  }
+
+  /** The earlier call that this one would repeat. If there is none, this one is noted in its turn. */
+  admit(callId: string, origin: Origin, args: RawJson): CallRecord | undefined {
+    const key = keyOf(origin, args);
+    const earlierId = this.#facts.get(key);
+    const earlier = earlierId === undefined ? undefined : this.#journal.find(earlierId);
+    const neverRan = earlier && hasEnded(earlier.state) && earlier.state.attempts === 0;
+    const awaited = earlier?.waiters.some(({ owner }) => !owner.closed);
+    if (earlier && !neverRan && !awaited) return earlier;
+    this.#facts.set(key, callId);
+    return undefined;
+  }
+
+  heard(call: CallRecord): void {
+    if (call.origin.facts.readOnly || !hasEnded(call.shown)) return;
+    const key = keyOf(call.origin.facts, call.args);
+    if (this.#facts.get(key) === call.callId) this.#facts.delete(key);
+  }
+}
+
+function keyOf({ server, tool, workspace, role }: Origin, args: RawJson): string {
+  return digestOf([server, tool, workspace, role, args.parse()]);
+}
