@@ -1,6 +1,7 @@
 // Bundles each program into dist/. A bundle loads in about half the time of its source modules.
-import { existsSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { build } from "esbuild";
+import { buildLauncher } from "./build-launcher.ts";
 
 const programs = [
   { mcpkeep: "src/cli/main.ts" },
@@ -8,7 +9,7 @@ const programs = [
   { keeper: "src/keeper/main.ts" },
   { "journal-writer": "src/store/writer.ts" },
   { client: "src/ipc/index.ts" },
-].filter((entry) => existsSync(Object.values(entry)[0]));
+];
 
 rmSync("dist", { recursive: true, force: true });
 await Promise.all(
@@ -32,3 +33,4 @@ await Promise.all(
     }),
   ),
 );
+await buildLauncher();

@@ -2,18 +2,12 @@ import type { Socket } from "node:net";
 import { JSONRPCClient, type JSONRPCResponse } from "json-rpc-2.0";
 import { UserError } from "../common/errors.ts";
 import { parseJson, stringifyJson } from "../common/json.ts";
-import { MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
 import { LineWriter, readLines } from "../common/lines.ts";
 
 export interface ChannelListener {
   notification(method: string, params: unknown): void;
   closed(): void;
 }
-
-export const requestTooLarge = (): UserError =>
-  new UserError("too_large", `The request is over the limit of ${MAX_MESSAGE_BYTES / MIB} MiB.`, {
-    hint: "Send less at once, or pass a file's path in place of its contents.",
-  });
 
 /** One connection to the daemon. A request fails with `connection_lost` when it closes. */
 export class Channel {

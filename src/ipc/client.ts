@@ -17,7 +17,8 @@ export interface ClientOptions extends Params<"session.open"> {
   daemonEnv?: Environment;
 }
 
-type Args<M extends MethodName> = Record<never, never> extends Params<M> ? [Params<M>?] : [Params<M>];
+type Args<M extends MethodName> =
+  Record<never, never> extends Params<M> ? [Params<M>?] : [Params<M>];
 type Filter = Omit<Params<"events.subscribe">, "subscriptionId">;
 
 /** Methods that start a call. With a `callId`, sending one again joins the first. */

@@ -7,7 +7,7 @@ import { daemonEnvironment } from "../../src/common/environment.ts";
 import { processesWith, signal } from "../../src/common/processes.ts";
 
 export const repoFile = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-export const CLI = repoFile("dist/mcpkeep.js");
+export const CLI = repoFile("dist/mcpkeep.cjs");
 const { Client } = await import(repoFile("dist/client.js"));
 
 export function isAlive(pid) {

@@ -1,0 +1,97 @@
+import { UserError } from "../common/errors.ts";
+import { shellWord } from "../common/shell.ts";
+import type { Config } from "../config/config.ts";
+import { requireRole, requireServer, unknownServer } from "../config/lookup.ts";
+import type { ConfiguredServer, ConfigView } from "../config/model.ts";
+import type { Resolver } from "../config/resolver.ts";
+import type { Role } from "../ipc/shapes/entry.ts";
+import type { Supervisor } from "../supervisor/supervisor.ts";
+import type { Session } from "./session.ts";
+import { Target } from "./target.ts";
+
+interface Cache {
+  view: ConfigView;
+  targets: Map<string, Target>;
+}
+
+export function roleHas(role: Role | undefined, id: string): boolean {
+  return !role || role.servers === "all" || role.servers.includes(id);
+}
+
+/** Which servers a session has, and which instance of each. Roles are enforced here. */
+export class Access {
+  readonly #config: Config;
+  readonly #resolver: Resolver;
+  readonly #supervisor: Supervisor;
+  #caches = new WeakMap<Session, Cache>();
+
+  constructor(config: Config, resolver: Resolver, supervisor: Supervisor) {
+    this.#config = config;
+    this.#resolver = resolver;
+    this.#supervisor = supervisor;
+  }
+
+  view(session: Session): ConfigView {
+    return this.#config.view(session.workspace);
+  }
+
+  /** Throws for a role that is named but missing, broken or untrusted. */
+  role(session: Session): Role | undefined {
+    const { role } = session.caller;
+    return role === undefined ? undefined : requireRole(this.view(session), role);
+  }
+
+  /** The session's servers, disabled and untrusted ones included. */
+  servers(session: Session): ConfiguredServer[] {
+    const role = this.role(session);
+    return [...this.view(session).servers.values()].filter(({ id }) => roleHas(role, id));
+  }
+
+  /** The target if it has been resolved and still holds. This is the path of nearly every call. */
+  cached(session: Session, id: string): Target | undefined {
+    const cache = this.#caches.get(session);
+    const target = cache?.view === this.view(session) ? cache.targets.get(id) : undefined;
+    return target?.instance.retired ? undefined : target;
+  }
+
+  /** Starts nothing. */
+  async target(session: Session, id: string): Promise<Target> {
+    for (;;) {
+      const cached = this.cached(session, id);
+      if (cached) return cached;
+      if (!this.view(session).servers.has(id)) this.#config.refresh(session.workspace);
+      const view = this.view(session);
+      const role = this.role(session);
+      if (!roleHas(role, id)) throw this.#outsideRole(session, id);
+      const server = requireServer(view, id);
+      const resolved = await this.#resolver.resolve(server, session);
+      if (view !== this.view(session)) continue;
+
+      const target = new Target(server, this.#supervisor.instanceFor(resolved, server.entry), role);
+      const cache = this.#caches.get(session);
+      if (cache?.view === view) cache.targets.set(id, target);
+      else this.#caches.set(session, { view, targets: new Map([[id, target]]) });
+      return target;
+    }
+  }
+
+  /** Makes one session, or all, resolve their servers anew: a secret or a variable has changed. */
+  forget(session?: Session): void {
+    if (session) this.#caches.delete(session);
+    else this.#caches = new WeakMap();
+  }
+
+  #outsideRole(session: Session, id: string): UserError {
+    const view = this.view(session);
+    if (!view.servers.has(id)) {
+      return unknownServer(
+        { ...view, servers: new Map(this.servers(session).map((s) => [s.id, s])) },
+        id,
+      );
+    }
+    const role = session.caller.role ?? "";
+    return new UserError("not_in_role", `The role ${JSON.stringify(role)} does not have ${id}.`, {
+      hint: `An agent can ask for it with add_server; a person can add it with \`mcpkeep role edit ${shellWord(role)}\`.`,
+    });
+  }
+}

@@ -1,0 +1,91 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createAuth } from "../auth/index.ts";
+import type { Home } from "../common/home.ts";
+import { MIB } from "../common/limits.ts";
+import type { Redactor } from "../common/redactor.ts";
+import { Config } from "../config/config.ts";
+import { ConfigEditor } from "../config/editor.ts";
+import { Resolver } from "../config/resolver.ts";
+import { createPlugins } from "../plugins/index.ts";
+import { Database } from "../store/database.ts";
+import { DAY_MS } from "../store/facts.ts";
+import { Supervisor } from "../supervisor/supervisor.ts";
+import { Calls } from "../tasks/calls.ts";
+import { createUndo } from "../undo/index.ts";
+import { Access } from "./access.ts";
+import { Events } from "./events.ts";
+import { Fleet } from "./fleet.ts";
+import type { Logs } from "./logs.ts";
+import { Runs } from "./runs.ts";
+import type { Services } from "./services.ts";
+import type { Session } from "./session.ts";
+
+/** Makes the daemon's parts and joins them. Nothing runs yet. */
+export function assemble(home: Home, logs: Logs, redactor: Redactor): Services {
+  const { log } = logs;
+  const retention = {
+    maxAgeMs: positive(process.env.MCPKEEP_JOURNAL_MAX_DAYS, 30) * DAY_MS,
+    maxBytes: positive(process.env.MCPKEEP_JOURNAL_MAX_MB, 1024) * MIB,
+  };
+  const db = new Database(join(home.stateDir, "journal.db"), retention, log);
+  const auth = createAuth({ home, log, redactor });
+  const plugins = createPlugins({ home, log, auth });
+  const undo = createUndo({ home, log });
+  const config = new Config({ home, log, readOnlySpaces: plugins.spaces });
+  const editor = new ConfigEditor(config);
+  const resolver = new Resolver({ home, log, key: identityKey(home), secret: auth.secret });
+  const supervisor = new Supervisor({
+    home,
+    db,
+    log,
+    redactor,
+    authorize: auth.authorize,
+    stderr: (instance, line) => logs.fromServer(instance, "stderr", line),
+  });
+  const access = new Access(config, resolver, supervisor);
+  const fleet = new Fleet({ config, resolver, supervisor, access, log });
+  const calls = new Calls({
+    db,
+    log,
+    supervisor,
+    files: undo,
+    locate: (origin) => fleet.locate(origin),
+  });
+  const sessions = new Set<Session>();
+  const runs = new Runs(supervisor, sessions);
+  const events = new Events();
+  return {
+    home,
+    log,
+    logs,
+    redactor,
+    db,
+    config,
+    editor,
+    resolver,
+    auth,
+    plugins,
+    undo,
+    supervisor,
+    access,
+    fleet,
+    runs,
+    calls,
+    events,
+    sessions,
+  };
+}
+
+const positive = (setting: string | undefined, fallback: number): number =>
+  Number(setting) > 0 ? Number(setting) : fallback;
+
+/** Kept apart from the journal, so that a copy of that lets nobody test guesses at a secret. */
+function identityKey(home: Home): Buffer {
+  const file = join(home.stateDir, "identity.key");
+  if (statSync(file, { throwIfNoEntry: false })?.size) return readFileSync(file);
+  const key = randomBytes(32);
+  writeFileSync(file, key, { mode: 0o600, flush: true });
+  return key;
+}

@@ -1,0 +1,111 @@
+import { errorInfo, UserError } from "../common/errors.ts";
+import { VERSION } from "../common/package.ts";
+import { Dispatcher } from "../ipc/dispatch.ts";
+import type { Method } from "../ipc/methods/define.ts";
+import { methods } from "../ipc/methods/index.ts";
+import { listen, type SocketServer } from "../ipc/server.ts";
+import { announce } from "./announce.ts";
+import { allHandlers } from "./handlers/index.ts";
+import type { Services } from "./services.ts";
+import { Session } from "./session.ts";
+
+/** These work under a role that is refused, so that its caller can hear of its repair. */
+const WITHOUT_ROLE = new Set(["session.open", "daemon.status", "events.subscribe", "runs.end"]);
+
+/** Recovers, serves until told to leave, and shuts down. */
+export class Daemon {
+  /** Settles when it has shut down. */
+  readonly finished: Promise<void>;
+
+  readonly #services: Services;
+  readonly #ownSession = new Session();
+  #server: SocketServer | undefined;
+  #leave: (keepServers: boolean) => void = () => {};
+
+  constructor(services: Services) {
+    this.#services = services;
+    const told = new Promise<boolean>((resolve) => (this.#leave = resolve));
+    this.finished = told.then((keepServers) => this.#shutDown(keepServers));
+  }
+
+  async start(): Promise<void> {
+    const services = this.#services;
+    const { home, log, config, supervisor, sessions, events, runs } = services;
+    const dispatcher = new Dispatcher(methods, allHandlers(services, this), {
+      admit: (name, method, session) => this.#admit(name, method, session),
+      explain: (error) => {
+        if (!(error instanceof UserError)) log.error({ err: error }, "a request failed");
+        const info = errorInfo(error);
+        return { ...info, message: services.redactor.redact(info.message) };
+      },
+    });
+    announce(services);
+    const keeper = await supervisor.processes.attach();
+    config.on("change", () => queueMicrotask(() => this.#followConfig()));
+    this.#followConfig();
+
+    this.#server = await listen(home.socket, {
+      open: (peer) => {
+        const session = new Session(peer);
+        sessions.add(session);
+        return session;
+      },
+      answer: (line, session) => dispatcher.answer(line, session),
+      close: (session) => {
+        session.closed = true;
+        sessions.delete(session);
+        events.unsubscribe(session);
+        runs.left(session);
+      },
+    });
+    const adopted = keeper.processes.size;
+    log.info(
+      { version: VERSION, keeperPid: keeper.pid, adopted, socket: home.socket },
+      "daemon ready",
+    );
+  }
+
+  leave(keepServers: boolean): void {
+    this.#leave(keepServers);
+  }
+
+  #admit(name: string, method: Method, session: Session): void {
+    if (!session.restricted) return;
+    if (!method.agents) {
+      throw new UserError(
+        "forbidden",
+        `${name} is for the person, not for an agent or a caller with a role.`,
+        {
+          hint: "A person can do this with the mcpkeep command, without --role, or in the console.",
+        },
+      );
+    }
+    if (!WITHOUT_ROLE.has(name)) this.#services.access.role(session);
+  }
+
+  #followConfig(): void {
+    const { fleet, access, calls, sessions } = this.#services;
+    fleet.reconcile();
+    if (calls.halt.active) return;
+    for (const session of [this.#ownSession, ...sessions])
+      fleet.startEager(session, access.view(session));
+  }
+
+  async #shutDown(keepServers: boolean): Promise<void> {
+    const { log, config, calls, supervisor, db } = this.#services;
+    log.info({ keepServers }, "daemon leaving");
+    config.removeAllListeners("change");
+    await calls.drain();
+    if (!keepServers) {
+      await supervisor.stopAll();
+      await calls.cancelQueued();
+    }
+    // Whatever has ended by now is told to its caller, and then forgotten by the keeper.
+    await db.synced().catch(() => {});
+    await new Promise(setImmediate);
+    await this.#server?.close({ keepServers });
+    await supervisor.processes.leave(keepServers);
+    await Promise.all([db.close(), config.close()]);
+    log.info({}, "daemon stopped");
+  }
+}

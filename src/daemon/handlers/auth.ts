@@ -1,0 +1,6 @@
+import type { authMethods } from "../../ipc/methods/auth.ts";
+import type { HandlersOf, Services } from "../services.ts";
+
+export function authHandlers(_services: Services): HandlersOf<typeof authMethods> {
+  return {};
+}

@@ -1,0 +1,95 @@
+import { errorInfo, UserError } from "../../common/errors.ts";
+import { newId } from "../../common/ids.ts";
+import { VERSION } from "../../common/package.ts";
+import { canonicalWorkspace, findWorkspace } from "../../config/workspace.ts";
+import type { daemonMethods } from "../../ipc/methods/daemon.ts";
+import { methods } from "../../ipc/methods/index.ts";
+import { openRpcDocument } from "../../ipc/openrpc.ts";
+import type { HandlersOf, Services } from "../services.ts";
+
+export interface Leaving {
+  leave(keepServers: boolean): void;
+}
+
+export function daemonHandlers(
+  services: Services,
+  daemon: Leaving,
+): HandlersOf<typeof daemonMethods> {
+  const { home, config, access, fleet, runs, calls, events, db, supervisor } = services;
+  const startedAt = Date.now();
+  const announceHalt = (): void => {
+    events.publish({ type: "halt", openTo: () => true }, () => ({
+      type: "halt",
+      halted: calls.halt.active,
+    }));
+  };
+  return {
+    "session.open": (
+      { workspace: named, cwd, role, run, env = {}, client, agent = false },
+      session,
+    ) => {
+      const workspace =
+        named === undefined ? cwd && findWorkspace(cwd, home) : canonicalWorkspace(named);
+      const { caller } = session;
+      if (
+        session.restricted &&
+        (role !== caller.role || agent !== caller.agent || workspace !== caller.workspace)
+      ) {
+        throw new UserError("forbidden", "This connection's role and workspace are fixed.", {
+          hint: "Open another connection.",
+        });
+      }
+      if (session.run !== run) runs.left(session);
+      Object.assign(session, {
+        caller: { client, agent, workspace, role, run },
+        cwd: cwd ?? workspace,
+        env,
+      });
+      access.forget(session);
+      config.refresh(workspace);
+      if (!calls.halt.active) fleet.startEager(session, access.view(session));
+      return { version: VERSION, workspace };
+    },
+
+    "runs.end": (_params, { workspace, run }) => {
+      if (run !== undefined) runs.end(workspace, run);
+      return {};
+    },
+
+    "daemon.status": () => ({
+      version: VERSION,
+      pid: process.pid,
+      keeperPid: supervisor.processes.keeper?.pid,
+      socket: home.socket,
+      home: home.dir,
+      startedAt,
+      halted: calls.halt.active,
+      unfinishedCalls: calls.engine.admission.total.calls,
+      journal: { file: db.file, bytes: db.bytes, error: db.failure && errorInfo(db.failure) },
+    }),
+
+    "daemon.stop": ({ keepServers }) => {
+      daemon.leave(keepServers);
+      return { pid: process.pid };
+    },
+
+    "daemon.halt": () => calls.halt.engage().finally(announceHalt),
+
+    "daemon.resume": async () => {
+      await calls.halt.release().finally(announceHalt);
+      return {};
+    },
+
+    "events.subscribe": ({ subscriptionId = newId("s"), ...filter }, session) => {
+      events.subscribe(session, subscriptionId, filter);
+      return { subscriptionId };
+    },
+
+    "events.unsubscribe": ({ subscriptionId }, session) => {
+      events.unsubscribe(session, subscriptionId);
+      return {};
+    },
+
+    "rpc.discover": () => openRpcDocument(methods),
+  };
+}

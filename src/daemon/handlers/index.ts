@@ -1,0 +1,31 @@
+import type { methods } from "../../ipc/methods/index.ts";
+import type { HandlersOf, Services } from "../services.ts";
+import { authHandlers } from "./auth.ts";
+import { callHandlers } from "./calls.ts";
+import { configHandlers } from "./config.ts";
+import { daemonHandlers, type Leaving } from "./daemon.ts";
+import { diagnosisHandlers } from "./diagnosis.ts";
+import { panelHandlers } from "./panels.ts";
+import { pluginHandlers } from "./plugins.ts";
+import { selfServiceHandlers } from "./self-service.ts";
+import { serverHandlers } from "./servers.ts";
+import { toolCallHandlers } from "./tool-call.ts";
+import { transferHandlers } from "./transfer.ts";
+import { undoHandlers } from "./undo.ts";
+
+export function allHandlers(services: Services, daemon: Leaving): HandlersOf<typeof methods> {
+  return {
+    ...daemonHandlers(services, daemon),
+    ...serverHandlers(services),
+    ...toolCallHandlers(services),
+    ...callHandlers(services),
+    ...selfServiceHandlers(services),
+    ...undoHandlers(services),
+    ...configHandlers(services),
+    ...transferHandlers(services),
+    ...authHandlers(services),
+    ...pluginHandlers(services),
+    ...panelHandlers(services),
+    ...diagnosisHandlers(services),
+  };
+}

@@ -1,0 +1,163 @@
+import { UserError } from "../../common/errors.ts";
+import type { JsonObject } from "../../common/json.ts";
+import { RawJson } from "../../common/raw-json.ts";
+import { requireDefined } from "../../config/lookup.ts";
+import type { serverMethods } from "../../ipc/methods/servers.ts";
+import type { ServerStatus } from "../../ipc/shapes/server.ts";
+import type { Item, ListName } from "../../supervisor/lists.ts";
+import { hintsOf, marksOf } from "../../tasks/origin.ts";
+import { roleHas } from "../access.ts";
+import { type Listing, listing } from "../listing.ts";
+import { Search } from "../search.ts";
+import type { HandlersOf, Services } from "../services.ts";
+import type { Session } from "../session.ts";
+import { inspect, statusOf } from "../status.ts";
+
+export function serverHandlers(services: Services): HandlersOf<typeof serverMethods> {
+  const { access, config, fleet, supervisor, calls } = services;
+  const search = new Search();
+
+  const list = <Name extends ListName>(
+    session: Session,
+    name: Name,
+    server?: string,
+  ): Promise<Listing<Name>> => {
+    config.refresh(session.workspace);
+    return listing(services, session, name, server);
+  };
+  const withServer = <Name extends ListName>({
+    lists,
+  }: Listing<Name>): (Item<Name> & { server: string })[] =>
+    lists.flatMap(({ target, items }) =>
+      items.map((item) => ({ ...item, server: target.server.id })),
+    );
+
+  const relay = async (
+    session: Session,
+    id: string,
+    needs: ListName,
+    method: string,
+    params: JsonObject,
+  ): Promise<RawJson> => {
+    calls.halt.refuseIfActive();
+    const target = await access.target(session, id);
+    target.require(needs);
+    const { resultType, ...result } = await target.instance.ask(method, params);
+    if (resultType === undefined || resultType === "complete") return RawJson.of(result);
+    throw new UserError(
+      "unsupported_request",
+      `${id} asks for input during ${method}; mcpkeep relays that only in tool calls.`,
+      {
+        hint: "Use one of its tools for this.",
+      },
+    );
+  };
+
+  const stopAll = async (session: Session, id: string): Promise<void> => {
+    await Promise.all(
+      fleet
+        .instancesOf(requireDefined(access.view(session), id))
+        .map((instance) => instance.stop()),
+    );
+    access.forget();
+  };
+  const status = async (session: Session, id: string): Promise<ServerStatus> =>
+    (
+      await statusOf(services, session, [requireDefined(access.view(session), id)])
+    )[0] as ServerStatus;
+
+  return {
+    "servers.list": async (_params, session) => {
+      config.refresh(session.workspace);
+      const role = access.role(session);
+      const problems = access
+        .view(session)
+        .problems.filter(({ server }) => !role || (server !== undefined && roleHas(role, server)));
+      return { servers: await statusOf(services, session, access.servers(session)), problems };
+    },
+
+    "servers.inspect": ({ id }, session) => inspect(services, session, id, false),
+
+    "servers.discover": async ({ id }, session) => {
+      supervisor.connector.forgetEra((await access.target(session, id)).instance.server);
+      return inspect(services, session, id, true);
+    },
+
+    "servers.restart": async ({ id }, session) => {
+      await stopAll(session, id);
+      await (await access.target(session, id)).instance.start();
+      return status(session, id);
+    },
+
+    "servers.stop": async ({ id }, session) => {
+      await stopAll(session, id);
+      return status(session, id);
+    },
+
+    "tools.list": async ({ server, full }, session) => {
+      const { lists, unavailable } = await list(session, "tools", server);
+      const tools = lists.flatMap(({ target, items }) =>
+        items.map((tool) => ({
+          server: target.server.id,
+          name: tool.name,
+          hints: hintsOf(marksOf(tool)),
+          definition: full ? tool : undefined,
+        })),
+      );
+      return { tools, unavailable };
+    },
+
+    "tools.search": async ({ query, limit }, session) =>
+      search.find((await listing(services, session, "tools", undefined)).lists, query, limit),
+
+    "tools.load": async ({ server, tool: name }, session) => {
+      const target = await access.target(session, server);
+      const tool = await target.tool(name);
+      return {
+        tool,
+        hints: hintsOf(marksOf(tool)),
+        instructions: target.instance.catalogue.instructions,
+      };
+    },
+
+    "resources.list": async ({ server }, session) => {
+      const [resources, templates] = await Promise.all([
+        list(session, "resources", server),
+        listing(services, session, "resourceTemplates", server),
+      ]);
+      const { unavailable } = resources;
+      return {
+        resources: withServer(resources),
+        resourceTemplates: withServer(templates),
+        unavailable,
+      };
+    },
+
+    "resources.read": ({ server, uri }, session) =>
+      relay(session, server, "resources", "resources/read", { uri }),
+
+    "resources.subscribe": async ({ server, uri }, session) => {
+      const target = await access.target(session, server);
+      target.require("resources");
+      await target.instance.subscribe(uri);
+      return {};
+    },
+
+    "prompts.list": async ({ server }, session) => {
+      const prompts = await list(session, "prompts", server);
+      return { prompts: withServer(prompts), unavailable: prompts.unavailable };
+    },
+
+    "prompts.get": ({ server, ...params }, session) =>
+      relay(session, server, "prompts", "prompts/get", params),
+
+    "completions.complete": ({ server, ...params }, session) =>
+      relay(
+        session,
+        server,
+        params.ref.type === "ref/prompt" ? "prompts" : "resources",
+        "completion/complete",
+        params,
+      ),
+  };
+}

@@ -1,0 +1,68 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type ErrorInfo, errorInfo, UserError } from "../common/errors.ts";
+import type { Item, ListName } from "../supervisor/lists.ts";
+import type { Services } from "./services.ts";
+import type { Session } from "./session.ts";
+import type { Target } from "./target.ts";
+
+/** How long, from its start, a server that was never listed may hold up the listing of all. */
+const DISCOVERY_WAIT_MS = 10_000;
+/** A listing doesn't try again a server that failed this recently. */
+const RETRY_AFTER_MS = 60_000;
+
+export interface Listing<Name extends ListName> {
+  lists: { target: Target; items: Item<Name>[] }[];
+  unavailable: { server: string; error: ErrorInfo }[];
+}
+
+/** One list of one server, or of all the session's. Among all, one that fails or hangs is left out. */
+export async function listing<Name extends ListName>(
+  { access, redactor }: Services,
+  session: Session,
+  name: Name,
+  server: string | undefined,
+): Promise<Listing<Name>> {
+  if (server !== undefined) {
+    const target = await access.target(session, server);
+    return { lists: [{ target, items: await target.list(name) }], unavailable: [] };
+  }
+  const unavailable: Listing<Name>["unavailable"] = [];
+  const usable = access.servers(session).filter(({ entry, trusted }) => entry.enabled && trusted);
+  const lists = await Promise.all(
+    usable.map(async ({ id }) => {
+      try {
+        const target = access.cached(session, id) ?? (await access.target(session, id));
+        return [
+          {
+            target,
+            items: await (target.stored(name) ? target.list(name) : discover(target, name)),
+          },
+        ];
+      } catch (failure) {
+        const error = errorInfo(failure);
+        unavailable.push({
+          server: id,
+          error: { ...error, message: redactor.redact(error.message) },
+        });
+        return [];
+      }
+    }),
+  );
+  return { lists: lists.flat(), unavailable };
+}
+
+async function discover<Name extends ListName>(target: Target, name: Name): Promise<Item<Name>[]> {
+  const { instance } = target;
+  const { error } = instance;
+  if (error && Date.now() - instance.startedAt < RETRY_AFTER_MS)
+    throw new UserError(error.code, error.message, error);
+  const began = instance.state === "starting" ? instance.startedAt : Date.now();
+  const patience = sleep(Math.max(0, began + DISCOVERY_WAIT_MS - Date.now()), undefined, {
+    ref: false,
+  });
+  const items = await Promise.race([target.list(name), patience]);
+  if (items) return items;
+  throw new UserError("still_starting", `${instance.id} is still starting.`, {
+    hint: "It is listed as soon as it answers. Ask for it by name to wait for it.",
+  });
+}

@@ -1,0 +1,51 @@
+import { basename, dirname } from "node:path";
+import { createStream, type RotatingFileStream } from "rotating-file-stream";
+import { MIB } from "../common/limits.ts";
+import { ROTATED_LOGS } from "../common/log-files.ts";
+
+const FLUSH_MS = 20;
+const MAX_BACKLOG = 16 * MIB;
+
+/** A log that is rotated by size. When the disk fails or falls behind, lines are lost and calls go on. */
+export class LogFile {
+  readonly #file: string;
+  readonly #megabytes: number;
+  #stream: RotatingFileStream | undefined;
+  #pending = "";
+
+  constructor(file: string, megabytes: number) {
+    this.#file = file;
+    this.#megabytes = megabytes;
+  }
+
+  write(line: string): void {
+    if (this.#pending === "") setTimeout(() => this.#flush(), FLUSH_MS);
+    this.#pending += line;
+  }
+
+  close(): Promise<void> {
+    this.#flush();
+    return new Promise((resolve) => (this.#stream ? this.#stream.end(resolve) : resolve()));
+  }
+
+  #flush(): void {
+    const text = this.#pending;
+    this.#pending = "";
+    if (text === "") return;
+    const stream = (this.#stream ??= this.#open());
+    if (stream.writable && stream.writableLength < MAX_BACKLOG) stream.write(text);
+  }
+
+  #open(): RotatingFileStream {
+    const options = {
+      path: dirname(this.#file),
+      size: `${this.#megabytes}M`,
+      rotate: ROTATED_LOGS,
+      mode: 0o600,
+    } as const;
+    return createStream(basename(this.#file), options).on(
+      "error",
+      () => (this.#stream = undefined),
+    );
+  }
+}

@@ -1,0 +1,73 @@
+// The daemon process. A client starts it with --detached; otherwise it runs in the foreground.
+import { closeSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { dial } from "../common/dial.ts";
+import { errorInfo, UserError } from "../common/errors.ts";
+import { createHome, type Home, locateHome } from "../common/home.ts";
+import { Redactor } from "../common/redactor.ts";
+import { READY_FD } from "../ipc/launch.ts";
+import { type Lock, takeLock } from "../store/sqlite.ts";
+import { assemble } from "./assemble.ts";
+import { Daemon } from "./daemon.ts";
+import { Logs } from "./logs.ts";
+
+const LOCK_WAIT_MS = 20_000;
+const LOCK_POLL_MS = 20;
+
+const detached = process.argv.includes("--detached");
+
+/** Waits out a daemon that is starting or leaving. Gives undefined if another one serves. */
+async function becomeTheDaemon(home: Home): Promise<Lock | undefined> {
+  const deadline = performance.now() + LOCK_WAIT_MS;
+  for (;;) {
+    const lock = takeLock(join(home.stateDir, "daemon.lock"));
+    if (lock) return lock;
+    const socket = await dial(home.socket);
+    socket?.destroy();
+    if (socket || performance.now() > deadline) return undefined;
+    await sleep(LOCK_POLL_MS);
+  }
+}
+
+async function run(): Promise<void> {
+  const home = locateHome();
+  createHome(home);
+  const lock = await becomeTheDaemon(home);
+  if (!lock && detached) return;
+  if (!lock) {
+    throw new UserError("already_running", `A daemon is already running for ${home.dir}.`, {
+      hint: "Run `mcpkeep status` to see it, or `mcpkeep stop` to end it.",
+    });
+  }
+
+  const redactor = new Redactor();
+  const logs = new Logs(home, redactor, !detached);
+  // A fault in one request must not take the others down. A real crash costs only a restart.
+  process.on("unhandledRejection", (error) => logs.log.error({ err: error }, "unhandled failure"));
+  try {
+    const daemon = new Daemon(assemble(home, logs, redactor));
+    await daemon.start();
+    // A service manager restarts us with these, and the servers are to live through that.
+    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"])
+      process.on(signal, () => daemon.leave(true));
+    if (detached) closeSync(READY_FD);
+    await daemon.finished;
+  } catch (error) {
+    logs.log.error({ err: error }, "the daemon cannot go on");
+    throw error;
+  } finally {
+    await logs.close();
+    lock.release();
+  }
+}
+
+try {
+  await run();
+  process.exit(0);
+} catch (error) {
+  const { code, message, hint } = errorInfo(error);
+  if (detached) writeSync(READY_FD, JSON.stringify({ code, message, hint }));
+  else console.error(`${message}\n${hint}`);
+  process.exit(1);
+}

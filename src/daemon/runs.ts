@@ -1,0 +1,52 @@
+import type { Supervisor } from "../supervisor/supervisor.ts";
+import type { Session } from "./session.ts";
+
+/** An agent's gateway stays connected for as long as it lives. */
+const AGENT_LINGER_MS = 1000;
+/** A script may name its run on one short connection after another. */
+const LINGER_MS = 600_000;
+
+/** Ends the processes of a run that has ended, or whose last connection has been gone for a while. */
+export class Runs {
+  readonly #supervisor: Supervisor;
+  readonly #sessions: ReadonlySet<Session>;
+  readonly #timers = new Map<string, NodeJS.Timeout>();
+
+  constructor(supervisor: Supervisor, sessions: ReadonlySet<Session>) {
+    this.#supervisor = supervisor;
+    this.#sessions = sessions;
+    // A run's process can also come from adoption, or from a call that outlived its caller.
+    const watch = (identity: string): void => {
+      const { workspace, run } = supervisor.find(identity)?.server ?? {};
+      if (run !== undefined && !this.#timers.has(keyOf(workspace, run)))
+        this.#linger(workspace, run, LINGER_MS);
+    };
+    supervisor.signals.on("available", watch).on("state", watch);
+  }
+
+  left({ workspace, run, caller }: Session): void {
+    if (run !== undefined) this.#linger(workspace, run, caller.agent ? AGENT_LINGER_MS : LINGER_MS);
+  }
+
+  end(workspace: string | undefined, run: string): void {
+    for (const instance of this.#supervisor.instances) {
+      if (instance.server.run === run && instance.server.workspace === workspace) instance.retire();
+    }
+  }
+
+  #linger(workspace: string | undefined, run: string, delayMs: number): void {
+    const key = keyOf(workspace, run);
+    clearTimeout(this.#timers.get(key));
+    const check = (): void => {
+      this.#timers.delete(key);
+      const attended = [...this.#sessions].some(
+        (session) => session.run === run && session.workspace === workspace,
+      );
+      if (!attended) this.end(workspace, run);
+    };
+    this.#timers.set(key, setTimeout(check, delayMs).unref());
+  }
+}
+
+const keyOf = (workspace: string | undefined, run: string): string =>
+  JSON.stringify([workspace, run]);

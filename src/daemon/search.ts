@@ -1,0 +1,44 @@
+import type { Result } from "../ipc/methods/index.ts";
+import type { ToolIndex } from "../search/tool-index.ts";
+import type { Listing } from "./listing.ts";
+
+const MAX_INDEXES = 4;
+
+/** Searches with one index for each set of tools that callers have, keeping the latest few. */
+export class Search {
+  readonly #indexes = new Map<string, ToolIndex>();
+  readonly #numbers = new WeakMap<object, number>();
+  #count = 0;
+
+  async find(
+    lists: Listing<"tools">["lists"],
+    query: string,
+    limit: number,
+  ): Promise<Result<"tools.search">> {
+    const filled = lists.filter(({ items }) => items.length > 0);
+    const key = filled.map(({ items }) => this.#numberOf(items)).join();
+    const index = this.#indexes.get(key) ?? (await build(filled));
+    this.#indexes.delete(key);
+    this.#indexes.set(key, index);
+    const [oldest = ""] = this.#indexes.keys();
+    if (this.#indexes.size > MAX_INDEXES) this.#indexes.delete(oldest);
+    return { tools: index.search(query, limit) };
+  }
+
+  #numberOf(tools: object): number {
+    if (!this.#numbers.has(tools)) this.#numbers.set(tools, ++this.#count);
+    return this.#numbers.get(tools) ?? 0;
+  }
+}
+
+async function build(lists: Listing<"tools">["lists"]): Promise<ToolIndex> {
+  const { ToolIndex } = await import("../search/tool-index.ts");
+  return new ToolIndex(
+    lists.map(({ target: { server, instance }, items }) => ({
+      id: server.id,
+      displayName: server.entry.displayName,
+      instructions: instance.catalogue.instructions,
+      tools: items,
+    })),
+  );
+}

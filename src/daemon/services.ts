@@ -1,0 +1,44 @@
+import type { Home } from "../common/home.ts";
+import type { Logger } from "../common/logger.ts";
+import type { Redactor } from "../common/redactor.ts";
+import type { Config } from "../config/config.ts";
+import type { ConfigEditor } from "../config/editor.ts";
+import type { Resolver } from "../config/resolver.ts";
+import type { Handlers } from "../ipc/dispatch.ts";
+import type { Methods } from "../ipc/methods/define.ts";
+import type { Database } from "../store/database.ts";
+import type { Supervisor } from "../supervisor/supervisor.ts";
+import type { Calls } from "../tasks/calls.ts";
+import type { Auth } from "../auth/index.ts";
+import type { Plugins } from "../plugins/index.ts";
+import type { Undo } from "../undo/index.ts";
+import type { Access } from "./access.ts";
+import type { Events } from "./events.ts";
+import type { Fleet } from "./fleet.ts";
+import type { Logs } from "./logs.ts";
+import type { Runs } from "./runs.ts";
+import type { Session } from "./session.ts";
+
+/** The parts of a running daemon, as the method handlers get them. */
+export interface Services {
+  home: Home;
+  log: Logger;
+  logs: Logs;
+  redactor: Redactor;
+  db: Database;
+  config: Config;
+  editor: ConfigEditor;
+  resolver: Resolver;
+  auth: Auth;
+  plugins: Plugins;
+  undo: Undo;
+  supervisor: Supervisor;
+  access: Access;
+  fleet: Fleet;
+  runs: Runs;
+  calls: Calls;
+  events: Events;
+  sessions: Set<Session>;
+}
+
+export type HandlersOf<Api extends Methods> = Handlers<Api, Session>;

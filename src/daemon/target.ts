@@ -1,0 +1,98 @@
+import { UserError } from "../common/errors.ts";
+import { isObject } from "../common/json.ts";
+import { shellWord } from "../common/shell.ts";
+import { didYouMean } from "../common/suggest.ts";
+import { toolFilter } from "../config/filters.ts";
+import type { ConfiguredServer } from "../config/model.ts";
+import type { Role } from "../ipc/shapes/entry.ts";
+import type { Tool } from "../ipc/shapes/server.ts";
+import type { Instance } from "../supervisor/instance.ts";
+import { type Item, type ListName, LISTS } from "../supervisor/lists.ts";
+import type { KnownOrigin } from "../tasks/record.ts";
+
+/** Whom a tool is for: agents and people, or its server's own panels (MCP Apps). */
+export type Audience = "model" | "app";
+
+/** Equal lists come back as one array, by which the search finds its index again. */
+const offered = new WeakMap<Tool[], WeakMap<object, Tool[]>>();
+
+/** One server as one caller has it: the instance, seen through the switches, filters and role. */
+export class Target {
+  readonly server: ConfiguredServer;
+  readonly instance: Instance;
+  readonly role: Role | undefined;
+  readonly origins = new WeakMap<Tool, KnownOrigin>();
+  readonly #allows: (toolName: string) => boolean;
+
+  constructor(server: ConfiguredServer, instance: Instance, role: Role | undefined) {
+    this.server = server;
+    this.instance = instance;
+    this.role = role;
+    this.#allows = toolFilter(server, role);
+  }
+
+  offers(name: ListName): boolean {
+    return this.server.entry.capabilities[LISTS[name].capability];
+  }
+
+  require(name: ListName): void {
+    if (this.offers(name)) return;
+    const { capability } = LISTS[name];
+    throw new UserError(
+      "capability_disabled",
+      `The ${capability} of ${this.server.id} are switched off.`,
+      {
+        hint: `Switch "capabilities.${capability}" on with \`mcpkeep edit ${shellWord(this.server.id)}\`.`,
+      },
+    );
+  }
+
+  /** From the catalogue as it stands. Undefined if the list was never read. */
+  stored<Name extends ListName>(name: Name): Item<Name>[] | undefined {
+    if (!this.offers(name)) return [];
+    const items = this.instance.catalogue.list(name)?.items;
+    return items && name === "tools"
+      ? (this.#offeredTools(items as Tool[]) as Item<Name>[])
+      : items;
+  }
+
+  async list<Name extends ListName>(name: Name): Promise<Item<Name>[]> {
+    if (this.offers(name)) await this.instance.list(name);
+    return this.stored(name) ?? [];
+  }
+
+  /** A tool that the catalogue already has, and that this caller may use. */
+  storedTool(name: string, audience: Audience = "model"): Tool | undefined {
+    const tool = this.instance.catalogue.tool(name);
+    return tool && this.#allows(name) && isFor(tool, audience) ? tool : undefined;
+  }
+
+  /** Asks the server before it says that there is no such tool: the catalogue may be old. */
+  async tool(name: string, audience: Audience = "model"): Promise<Tool> {
+    this.require("tools");
+    const { id } = this.server;
+    await this.instance.list("tools");
+    if (this.#allows(name) && !this.instance.catalogue.tool(name))
+      await this.instance.refresh("tools");
+    const tool = this.storedTool(name, audience);
+    if (tool) return tool;
+    const names = (this.stored("tools") ?? []).map((other) => other.name);
+    const message = this.instance.catalogue.tool(name)
+      ? `The tool ${JSON.stringify(name)} of ${id} is not allowed here.`
+      : `${id} has no tool ${JSON.stringify(name)}.`;
+    const hint = `${didYouMean(name, names)}Run \`mcpkeep tools ${shellWord(id)}\` to see its tools.`;
+    throw new UserError("unknown_tool", message, { hint });
+  }
+
+  #offeredTools(all: Tool[]): Tool[] {
+    const byFilter = offered.get(all) ?? new WeakMap<object, Tool[]>();
+    const tools = byFilter.get(this.#allows) ?? all.filter((tool) => this.storedTool(tool.name));
+    offered.set(all, byFilter.set(this.#allows, tools));
+    return tools;
+  }
+}
+
+function isFor({ _meta }: Tool, audience: Audience): boolean {
+  const visibility = isObject(_meta?.ui) ? _meta.ui.visibility : undefined;
+  return !Array.isArray(visibility) || visibility.includes(audience);
+}

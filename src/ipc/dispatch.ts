@@ -1,0 +1,183 @@
+import {
+  createJSONRPCErrorResponse,
+  JSONRPCErrorCode,
+  type JSONRPCID,
+  type JSONRPCRequest,
+  type JSONRPCResponse,
+  JSONRPCServer,
+} from "json-rpc-2.0";
+import type { z } from "zod";
+import { type ErrorInfo, UserError } from "../common/errors.ts";
+import { isObject, parseJson, stringifyJson } from "../common/json.ts";
+import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
+import { idAtTheEnds, memberText, nestsDeeperThan, RawJson } from "../common/raw-json.ts";
+import { didYouMean } from "../common/suggest.ts";
+import type { Method, Methods } from "./methods/define.ts";
+
+/** Gives a member of the request's params as the text that the client sent. */
+export type RawParam = (name: string) => RawJson | undefined;
+
+type Outcome<M extends Method> = z.input<M["result"]> | RawJson;
+
+/** A method without a handler is a type error. Handlers see params with defaults filled in. */
+export type Handlers<Api extends Methods, Session> = {
+  [Name in keyof Api]: (
+    params: z.output<Api[Name]["params"]>,
+    session: Session,
+    raw: RawParam,
+  ) => Outcome<Api[Name]> | Promise<Outcome<Api[Name]>>;
+};
+
+export interface DispatchHooks<Session> {
+  /** Throws if the session may not use the method. */
+  admit(name: string, method: Method, session: Session): void;
+  /** Words a failure for the client, and logs one that was not expected. */
+  explain(error: unknown): ErrorInfo;
+}
+
+const APPLICATION_ERROR = -32000;
+const MAX_BATCH = 1000;
+const RPC_CODES: Record<string, number> = {
+  parse_error: JSONRPCErrorCode.ParseError,
+  invalid_request: JSONRPCErrorCode.InvalidRequest,
+  too_large: JSONRPCErrorCode.InvalidRequest,
+  too_deep: JSONRPCErrorCode.InvalidRequest,
+  unknown_method: JSONRPCErrorCode.MethodNotFound,
+  invalid_params: JSONRPCErrorCode.InvalidParams,
+  internal: JSONRPCErrorCode.InternalError,
+};
+const FORMAT_HINT =
+  'Send one JSON-RPC 2.0 message a line, such as {"jsonrpc":"2.0","id":1,"method":"servers.list"}.';
+
+/** Turns one line of a client's into the line that answers it. */
+export class Dispatcher<Api extends Methods, Session> {
+  readonly #rpc = new JSONRPCServer<{ session: Session; line: string }>({
+    errorListener: () => {},
+  });
+
+  constructor(api: Api, handlers: Handlers<Api, Session>, hooks: DispatchHooks<Session>) {
+    for (const [name, method] of Object.entries(api)) {
+      const handler = handlers[name] as Handlers<Methods, Session>[string];
+      this.#rpc.addMethodAdvanced(name, async ({ id, params }, { session, line }) => {
+        hooks.admit(name, method, session);
+        const parsed = method.params.safeParse(params ?? {});
+        if (!parsed.success) throw invalidParams(name, method, parsed.error);
+        const result = await handler(parsed.data, session, (member) => rawParam(line, member));
+        return id === undefined ? null : { jsonrpc: "2.0", id, result };
+      });
+    }
+    this.#rpc.mapErrorToJSONRPCErrorResponse = (id, error) => failure(id, hooks.explain(error));
+    this.#rpc.handleMethodNotFound = async ({ method }) => {
+      const hint = `${didYouMean(method, Object.keys(api))}rpc.discover lists the methods.`;
+      throw new UserError(
+        "unknown_method",
+        `There is no method ${JSON.stringify(method.slice(0, 200))}.`,
+        { hint },
+      );
+    };
+  }
+
+  /** Gives undefined for a notification. Never rejects. */
+  answer(line: string, session: Session): PromiseLike<string | undefined> {
+    if (nestsDeeperThan(line, MAX_JSON_DEPTH)) {
+      const message = `The request nests deeper than the limit of ${MAX_JSON_DEPTH}.`;
+      return Promise.resolve(
+        refusal(idWithin(line, line), "too_deep", message, "Flatten its arguments."),
+      );
+    }
+    let request: unknown;
+    try {
+      request = parseJson(line);
+    } catch {
+      return Promise.resolve(refusal(null, "parse_error", "The line is not JSON.", FORMAT_HINT));
+    }
+    if (Array.isArray(request) && request.length > 0) return this.#answerBatch(request, session);
+    if (!isRequest(request)) {
+      const id = isObject(request) && isId(request.id) ? request.id : null;
+      return Promise.resolve(
+        refusal(id ?? null, "invalid_request", "That is no JSON-RPC 2.0 request.", FORMAT_HINT),
+      );
+    }
+    return this.#rpc.receive(request, { session, line }).then(serialise);
+  }
+
+  async #answerBatch(requests: unknown[], session: Session): Promise<string | undefined> {
+    if (requests.length > MAX_BATCH) {
+      return refusal(
+        null,
+        "too_large",
+        `A batch holds at most ${MAX_BATCH} requests.`,
+        "Send them a line each.",
+      );
+    }
+    const lines = requests.map((request) => stringifyJson(Array.isArray(request) ? null : request));
+    const answers = await Promise.all(lines.map((line) => this.answer(line, session)));
+    const given = answers.filter((answer) => answer !== undefined);
+    return given.length > 0 ? `[${given.join(",")}]` : undefined;
+  }
+}
+
+/** The answer to a line that was too long to read, of which the two ends are known. */
+export function refuseOversized(head: string, tail: string): string {
+  const message = `The request is over the limit of ${MAX_MESSAGE_BYTES / MIB} MiB.`;
+  return refusal(
+    idWithin(head, tail),
+    "too_large",
+    message,
+    "Send less at once, or a file's path in place of its contents.",
+  );
+}
+
+function idWithin(head: string, tail: string): JSONRPCID {
+  const id = idAtTheEnds(head.slice(0, 1024), tail.slice(-1024));
+  return id === undefined ? null : (parseJson(id) as JSONRPCID);
+}
+
+function serialise(response: JSONRPCResponse | null): string | undefined {
+  if (!response) return undefined;
+  const result: unknown = response.result;
+  if (!(result instanceof RawJson)) return stringifyJson(response);
+  return `{"jsonrpc":"2.0","id":${stringifyJson(response.id)},"result":${result.text}}`;
+}
+
+function rawParam(line: string, name: string): RawJson | undefined {
+  const text = memberText(memberText(line, "params") ?? "", name);
+  return text === undefined ? undefined : RawJson.within(text);
+}
+
+function isId(id: unknown): id is JSONRPCID | undefined {
+  return id === undefined || id === null || ["string", "number", "bigint"].includes(typeof id);
+}
+
+function isRequest(value: unknown): value is JSONRPCRequest {
+  if (!isObject(value) || "result" in value || "error" in value) return false;
+  return value.jsonrpc === "2.0" && typeof value.method === "string" && isId(value.id);
+}
+
+function failure(
+  id: JSONRPCID,
+  { code, message, hint }: ErrorInfo,
+): ReturnType<typeof createJSONRPCErrorResponse> {
+  return createJSONRPCErrorResponse(id, RPC_CODES[code] ?? APPLICATION_ERROR, message, {
+    code,
+    hint,
+  });
+}
+
+function refusal(id: JSONRPCID, code: string, message: string, hint: string): string {
+  return stringifyJson(failure(id, { code, message, hint }));
+}
+
+function invalidParams(name: string, method: Method, { issues }: z.ZodError): UserError {
+  const problems = issues
+    .slice(0, 5)
+    .map(({ path, message }) => [...path.slice(0, 8), ` ${message}`].join(":").trim());
+  const known = Object.keys(method.params.shape).join(", ") || "none";
+  return new UserError(
+    "invalid_params",
+    `Bad params for ${name}: ${problems.join("; ").slice(0, 1000)}`,
+    {
+      hint: `Its params are: ${known}.`,
+    },
+  );
+}
