@@ -2,13 +2,16 @@ import { UserError } from "../common/errors.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, waiting: 3, unknown: 4, interrupted: 130 };
 
-/** Error codes by the status they end in. The first match decides; any other code is a failure. */
+/** Error codes by the status they end in. Any other code is a failure. */
 const STATUSES: [RegExp, number][] = [
   [/^interrupted$/, EXIT.interrupted],
-  [/^(outcome_unknown|unknown_outcome|connection_lost)$/, EXIT.unknown],
-  [/^command_not_found$/, EXIT.failed],
-  [/^(usage|needs_terminal|too_large|too_deep|home_unusable)$/, EXIT.usage],
-  [/^(invalid|unknown|config)_|_(invalid|not_found|exists|unset|disabled)$|untrusted/, EXIT.usage],
+  [/^(outcome_unknown|connection_lost)$/, EXIT.unknown],
+  // Bad usage
+  [/^(usage|needs_terminal|too_large|call_id_conflict|no_workspace|read_only)$/, EXIT.usage],
+  [/^(invalid|unknown)_|_exists$/, EXIT.usage],
+  // Bad configuration
+  [/^(untrusted|role_refused|home_unusable|sse_not_supported)$/, EXIT.usage],
+  [/_(not_found|unset|disabled)$/, EXIT.usage],
 ];
 
 export function exitStatusOf(code: string): number {

@@ -54,10 +54,10 @@ export async function followCall(context: Context, following: Following): Promis
 
   try {
     return await withProgress(label, async (update) => {
-      const show = process.stderr.isTTY ? update : inLines();
+      const show: Show = process.stderr.isTTY ? update : inLines();
       const onEvent = (event: Event): void => {
         const status = statusText(event);
-        if (status) show(`${label}: ${status}`);
+        if (status) show(`${label}: ${status}`, event.type === "progress");
         if (event.type !== "call" || event.call.question?.questionId === asking?.questionId) return;
         asking?.stop.abort();
       };
@@ -122,11 +122,13 @@ export function progressText({ progress, total, message }: Progress): string {
   return [share || (message ? "" : progress), message].filter(Boolean).join(" ");
 }
 
-/** Without a terminal, news goes to stderr a line at a time, and not too often. */
-function inLines(): (text: string) => void {
+type Show = (text: string, frequent: boolean) => void;
+
+/** Without a terminal, news goes to stderr a line at a time. What is frequent is thinned out. */
+function inLines(): Show {
   let last = { text: "", at: -Infinity };
-  return (text) => {
-    if (text === last.text || performance.now() - last.at < LINE_INTERVAL_MS) return;
+  return (text, frequent) => {
+    if (text === last.text || (frequent && performance.now() - last.at < LINE_INTERVAL_MS)) return;
     last = { text, at: performance.now() };
     note(oneLine(text));
   };

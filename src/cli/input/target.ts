@@ -15,7 +15,10 @@ export async function resolveTarget(client: Client, text: string): Promise<Targe
   }));
   const [first] = splits;
   if (!first) {
-    throw usageError(`"${text}" is not of the form ID.TOOL.`, "`mcpkeep tools` lists the tools.");
+    throw usageError(
+      `"${text}" is not of the form ID.TOOL.`,
+      "Join a server and its tool with a dot, as `mcpkeep tools` lists them.",
+    );
   }
   if (splits.length === 1) return first;
 

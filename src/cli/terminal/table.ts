@@ -11,21 +11,32 @@ const widthOf = (text: string): number => stringWidth(printable(text));
 const pad = (text: string, width: number): string => text + " ".repeat(width - widthOf(text));
 
 /**
- * Aligned columns, one line a row, leaving out columns that are empty throughout. At a terminal
- * the last column is cut to fit. Pass no headings for a table without them.
+ * Aligned columns, one line a row, leaving out columns that are empty throughout. To fit a terminal
+ * the last column is cut, and then the `spare` ones go, in that order. `headings` may be empty.
  */
-export function table(headings: string[], rows: Cell[][]): string[] {
+export function table(headings: string[], rows: Cell[][], spare: string[] = []): string[] {
   const texts = rows.map((row) => row.map((cell) => oneLine(String(cell ?? ""))));
-  const used = [...(texts[0] ?? []).keys()].filter((at) => texts.some((row) => row[at]));
   const all = headings.length > 0 && rows.length > 0 ? [headings.map(dim), ...texts] : texts;
-  const grid = all.map((row) => used.map((at) => row[at] ?? ""));
-  const widths = used
-    .slice(0, -1)
-    .map((_, at) => grid.reduce((most, row) => Math.max(most, widthOf(row[at] ?? "")), 0) + GAP);
-  const room = Math.max(MIN_LAST_COLUMN, screenWidth() - widths.reduce((a, b) => a + b, 0));
-  return grid.map((row) =>
-    row
-      .map((cell, at) => (at < widths.length ? pad(cell, widths[at] ?? 0) : clip(cell, room)))
+  let columns = [...(texts[0] ?? []).keys()]
+    .filter((at) => texts.some((row) => row[at]))
+    .map((at) => ({
+      at,
+      width: all.reduce((most, row) => Math.max(most, widthOf(row[at] ?? "")), 0),
+    }));
+  const room = (): number =>
+    columns.slice(0, -1).reduce((left, { width }) => left - width - GAP, screenWidth());
+  for (const heading of spare) {
+    if (room() >= Math.min(MIN_LAST_COLUMN, columns.at(-1)?.width ?? 0)) break;
+    columns = columns.filter(({ at }) => headings[at] !== heading);
+  }
+  const lastWidth = Math.max(MIN_LAST_COLUMN, room());
+  return all.map((row) =>
+    columns
+      .map(({ at, width }, index) =>
+        index < columns.length - 1
+          ? pad(row[at] ?? "", width + GAP)
+          : clip(row[at] ?? "", lastWidth),
+      )
       .join("")
       .trimEnd(),
   );

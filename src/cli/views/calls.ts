@@ -57,7 +57,7 @@ const COLUMNS: Record<string, (call: LoggedCall) => string> = {
 const cellsOf = (call: LoggedCall): string[] => Object.values(COLUMNS).map((cell) => cell(call));
 
 export const callTable = (calls: LoggedCall[]): Lines =>
-  table(Object.keys(COLUMNS), calls.map(cellsOf));
+  table(Object.keys(COLUMNS), calls.map(cellsOf), ["HINTS", "TOOK", "ARGUMENTS"]);
 
 /** One call in a stream, where no later one is known to align with. */
 export const callLine = (call: LoggedCall): Lines => table([], [cellsOf(call)]);

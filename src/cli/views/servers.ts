@@ -44,7 +44,7 @@ export function serverListing({ servers, problems }: Result<"servers.list">): Li
   const rows = servers.map((server) => Object.values(COLUMNS).map((cell) => cell(server)));
   return [
     rows.length > 0
-      ? table(Object.keys(COLUMNS), rows)
+      ? table(Object.keys(COLUMNS), rows, ["SPACE", "NAME", "ERA", "LATENCY", "CALLS"])
       : "No servers yet. `mcpkeep add` adds one, and `mcpkeep import` brings in those of your agents.",
     servers.map(troubleOf),
     problemLines(problems),
