@@ -1,3 +1,43 @@
+import { z } from "zod";
+import { LOG_LEVELS, MAX_LOG_TAIL } from "../../common/log-reader.ts";
+import { logLine } from "../shapes/event.ts";
 import type { Methods } from "./define.ts";
 
-export const diagnosisMethods = {} satisfies Methods;
+const finding = z.object({
+  area: z.enum([
+    "daemon",
+    "config",
+    "commands",
+    "variables",
+    "servers",
+    "keyring",
+    "logins",
+    "permissions",
+    "service",
+    "journal",
+  ]),
+  level: z.enum(["ok", "warning", "error"]),
+  server: z.string().optional(),
+  message: z.string(),
+  fix: z.string().optional().describe("Given with every warning and error"),
+});
+
+export type Finding = z.output<typeof finding>;
+
+export const diagnosisMethods = {
+  "logs.read": {
+    summary: "Returns the last lines of the log, oldest first. `log` events bring the later ones.",
+    params: z.strictObject({
+      server: z.string().optional().describe("Its own output, and the daemon's lines about it"),
+      level: z.enum(LOG_LEVELS).optional().describe("This level and the more severe ones"),
+      callId: z.string().optional(),
+      tail: z.int().min(0).max(MAX_LOG_TAIL).default(100),
+    }),
+    result: z.object({ lines: z.array(logLine) }),
+  },
+  "doctor.run": {
+    summary: "Checks the setup, and gives the fix for each fault. It starts no server.",
+    params: z.strictObject({}),
+    result: z.object({ findings: z.array(finding) }),
+  },
+} satisfies Methods;

@@ -1,0 +1,169 @@
+// Reads the log files themselves, so that they can be read while no daemon runs.
+import { type FileHandle, open } from "node:fs/promises";
+import { codeOf } from "./errors.ts";
+import type { Home } from "./home.ts";
+import { isObject, type JsonObject, tryParseJson } from "./json.ts";
+import { daemonLog, ROTATED_LOGS, serverLog } from "./log-files.ts";
+
+export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
+export const MAX_LOG_TAIL = 100_000;
+
+const CHUNK_BYTES = 128 * 1024;
+const LF = 0x0a;
+
+export type LogEntry = JsonObject & { time: string; level: string; msg: string };
+
+export interface LogFilter {
+  server?: string;
+  level?: (typeof LOG_LEVELS)[number];
+  callId?: string;
+}
+
+/** One generation of a log. It is held open, because rotation renames it. */
+interface Part {
+  handle: FileHandle;
+  inode: number;
+  /** Lines that end before this offset have been read. */
+  position: number;
+}
+
+/** The lines that pass a filter: first the last ones, and then whatever is added. */
+export class LogReader {
+  readonly #logs: RotatedLog[];
+
+  constructor(home: Home, filter: LogFilter) {
+    const { server } = filter;
+    const daemon = new RotatedLog(daemonLog(home), (text) => {
+      const entry = select(text, filter);
+      // A server's own words are in its own log too, which keeps them longer.
+      return server !== undefined && entry?.stream ? undefined : entry;
+    });
+    this.#logs = [daemon];
+    if (server !== undefined)
+      this.#logs.push(new RotatedLog(serverLog(home, server), (text) => select(text, filter)));
+  }
+
+  async tail(count: number): Promise<LogEntry[]> {
+    const entries = inOrder(await Promise.all(this.#logs.map((log) => log.tail(count))));
+    return entries.slice(Math.max(0, entries.length - count));
+  }
+
+  /** What was written since the last read. */
+  async more(): Promise<LogEntry[]> {
+    return inOrder(await Promise.all(this.#logs.map((log) => log.more())));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#logs.map((log) => log.close()));
+  }
+}
+
+class RotatedLog {
+  readonly #file: string;
+  readonly #select: (text: string) => LogEntry | undefined;
+  #current: Part | undefined;
+
+  constructor(file: string, selectLine: (text: string) => LogEntry | undefined) {
+    this.#file = file;
+    this.#select = selectLine;
+  }
+
+  async tail(count: number): Promise<LogEntry[]> {
+    const parts = await this.#openNewer();
+    const entries: LogEntry[] = [];
+    for (const part of parts) {
+      for await (const text of linesBackwards(part)) {
+        if (entries.length === count) break;
+        const entry = this.#select(text);
+        if (entry) entries.push(entry);
+      }
+    }
+    await this.#keepNewest(parts);
+    return entries.reverse();
+  }
+
+  async more(): Promise<LogEntry[]> {
+    const parts = [...(await this.#openNewer()), ...(this.#current ? [this.#current] : [])];
+    const texts: string[][] = [];
+    for (const part of parts.toReversed()) texts.push(await newLines(part));
+    await this.#keepNewest(parts);
+    return texts.flat().flatMap((text) => this.#select(text) ?? []);
+  }
+
+  async close(): Promise<void> {
+    await this.#current?.handle.close();
+  }
+
+  /** The generations after the one being read, newest first. */
+  async #openNewer(): Promise<Part[]> {
+    const parts: Part[] = [];
+    for (let age = 0; age <= ROTATED_LOGS; age++) {
+      const handle = await open(age === 0 ? this.#file : `${this.#file}.${age}`).catch(ifMissing);
+      if (!handle) continue;
+      const { ino: inode } = await handle.stat();
+      const reached = inode === this.#current?.inode;
+      if (reached || parts.some((part) => part.inode === inode)) await handle.close();
+      else parts.push({ handle, inode, position: 0 });
+      if (reached) break;
+    }
+    return parts;
+  }
+
+  async #keepNewest([newest, ...older]: Part[]): Promise<void> {
+    this.#current = newest;
+    await Promise.all(older.map(({ handle }) => handle.close()));
+  }
+}
+
+/** Whole lines from the end, which `position` is set to. A line still being written is left out. */
+async function* linesBackwards(part: Part): AsyncGenerator<string> {
+  let held = Buffer.alloc(0);
+  for (let end = (await part.handle.stat()).size; end > 0; end -= CHUNK_BYTES) {
+    const start = Math.max(0, end - CHUNK_BYTES);
+    held = Buffer.concat([await readRange(part, start, end), held]);
+    const last = held.lastIndexOf(LF);
+    if (last === -1) continue;
+    part.position ||= start + last + 1;
+    const first = start === 0 ? 0 : held.indexOf(LF) + 1;
+    yield* held.toString("utf8", first, last).split("\n").reverse();
+    held = held.subarray(0, first);
+  }
+}
+
+async function newLines(part: Part): Promise<string[]> {
+  const { size } = await part.handle.stat();
+  if (size < part.position) part.position = 0; // Someone emptied it.
+  const added = await readRange(part, part.position, size);
+  const whole = added.lastIndexOf(LF) + 1;
+  part.position += whole;
+  return added.toString("utf8", 0, whole).split("\n");
+}
+
+async function readRange({ handle }: Part, start: number, end: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await handle.read(Buffer.alloc(end - start), 0, end - start, start);
+  return buffer.subarray(0, bytesRead);
+}
+
+function select(text: string, { server, callId, level }: LogFilter): LogEntry | undefined {
+  const named = callId ?? server;
+  if (named !== undefined && !text.includes(JSON.stringify(named))) return undefined;
+  const entry = tryParseJson(text);
+  if (!isObject(entry) || typeof entry.time !== "string") return undefined;
+  const passes =
+    (server === undefined || entry.server === server) &&
+    (callId === undefined || entry.callId === callId) &&
+    (level === undefined || severity(entry.level) >= severity(level));
+  return passes ? (entry as LogEntry) : undefined;
+}
+
+const severity = (level: unknown): number => LOG_LEVELS.findIndex((name) => name === level);
+
+function inOrder(logs: LogEntry[][]): LogEntry[] {
+  if (logs.length === 1) return logs.flat();
+  return logs.flat().sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+}
+
+function ifMissing(error: unknown): undefined {
+  if (codeOf(error) !== "ENOENT") throw error;
+  return undefined;
+}
