@@ -215,7 +215,7 @@ test("any text can be escaped so that it holds no variable", () => {
 });
 
 test("any id has a plain file name that gives it back", () => {
-  const unit = fc.constantFrom(..."./\\%2Ff: 名é", "__proto__", ".json", "%2F");
+  const unit = fc.constantFrom(..."./\\%2Ff: 名é".split(""), "__proto__", ".json", "%2F");
   check(
     fc.string({ unit }).filter((id) => idFault(id) === undefined),
     (id) => {
