@@ -1,0 +1,126 @@
+import { PassThrough } from "node:stream";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { parseJson, stringifyJson } from "../../src/common/json.ts";
+import { readLines } from "../../src/common/lines.ts";
+import { memberText, nestsDeeperThan, RawJson } from "../../src/common/raw-json.ts";
+import { Redactor } from "../../src/common/redactor.ts";
+import { dispatch, sender } from "../../src/keeper/protocol.ts";
+
+const options = { seed: 2027, numRuns: 400 };
+const awkward = fc.string({
+  unit: fc.constantFrom(
+    "a",
+    '"',
+    "\\",
+    "{",
+    "}",
+    "[",
+    "]",
+    ",",
+    ":",
+    "\t",
+    "读",
+    "😀",
+    "\u2028",
+    "9007199254740993",
+  ),
+});
+const unsafe = fc.bigInt({ min: 2n ** 53n, max: 10n ** 40n }).chain((n) => fc.constantFrom(n, -n));
+const { value } = fc.letrec((tie) => ({
+  value: fc.oneof(
+    { maxDepth: 4 },
+    fc.oneof(
+      awkward,
+      unsafe,
+      fc.integer(),
+      fc.constantFrom(null, true, 0.30000000000000004, 1e300),
+    ),
+    fc.array(tie("value"), { maxLength: 4 }),
+    fc.dictionary(awkward, tie("value"), { maxKeys: 4, noNullPrototype: true }),
+  ),
+}));
+const indent = fc.constantFrom(0, 1);
+
+test("any value comes back from JSON text, large integers digit for digit", () => {
+  const property = fc.property(value, indent, (original, spaces) => {
+    const text = stringifyJson(original, spaces);
+    expect(parseJson(text)).toEqual(original);
+    expect(parseJson(stringifyJson([new RawJson(text)]))).toEqual([original]);
+  });
+  fc.assert(property, options);
+});
+
+test("a member's text is what a full parse would find", () => {
+  const object = fc.dictionary(fc.oneof(awkward, fc.constant("id")), value, {
+    noNullPrototype: true,
+  });
+  const property = fc.property(object, indent, (original, spaces) => {
+    const found = memberText(stringifyJson(original, spaces), "id");
+    expect(found && parseJson(found)).toEqual(original.id);
+  });
+  fc.assert(property, options);
+  expect(memberText('{"id":1,"\\u0069d":2,"x":{"id":3}}', "id")).toBe("2");
+});
+
+test("nesting is measured outside of strings", () => {
+  const depth = (item) =>
+    typeof item === "object" && item !== null
+      ? 1 + Math.max(0, ...Object.values(item).map(depth))
+      : 0;
+  const property = fc.property(value, fc.nat(4), (original, limit) => {
+    expect(nestsDeeperThan(stringifyJson(original), limit)).toBe(depth(original) > limit);
+  });
+  fc.assert(property, options);
+});
+
+test("lines are the same however the bytes are cut, and an oversized one spoils no other", async () => {
+  const cuts = fc.array(fc.integer({ min: 1, max: 50 }), { minLength: 1 });
+  const property = fc.asyncProperty(fc.array(awkward), cuts, async (lines, sizes) => {
+    const stream = new PassThrough();
+    const read = [];
+    readLines(stream, (line) => read.push(line), {
+      maxBytes: 40,
+      onOversized: () => read.push(null),
+    });
+    const bytes = Buffer.from(lines.map((line) => `${line}\n`).join(""));
+    for (let at = 0, i = 0; at < bytes.length; at += sizes[i++ % sizes.length]) {
+      stream.write(bytes.subarray(at, at + sizes[i % sizes.length]));
+    }
+    await new Promise((resolve) => stream.end().on("end", resolve));
+    expect(read).toEqual(lines.map((line) => (Buffer.byteLength(line) > 40 ? null : line)));
+  });
+  await fc.assert(property, options);
+});
+
+test("the keeper's lines carry any message, and one of a later version is ignored", () => {
+  const property = fc.property(awkward, (message) => {
+    const heard = [];
+    const send = sender((line) => dispatch(line, { write: (id, text) => heard.push([id, text]) }));
+    send("write", "p1", message);
+    send("invented-later", "p1", message);
+    expect(heard).toEqual([["p1", message]]);
+  });
+  fc.assert(property, options);
+});
+
+test("masked JSON is still JSON, and has lost the secret", () => {
+  const secret = fc.oneof(
+    awkward.map((text) => `s3cret${text}`),
+    fc.constant("12345678"),
+  );
+  const property = fc.property(secret, value, (word, other) => {
+    const redactor = new Redactor();
+    redactor.learn([word]);
+    const text = stringifyJson({
+      a: `x${word}y`,
+      [word]: other,
+      inner: JSON.stringify(word),
+      n: 12345678,
+    });
+    const masked = redactor.redactJson(text);
+    expect(parseJson(masked).a).toBe("x********y");
+    expect(masked).not.toContain(word.slice(0, 6));
+  });
+  fc.assert(property, options);
+});
