@@ -1,14 +1,25 @@
+import { join } from "node:path";
 import type { Home } from "../common/home.ts";
 import type { Fetch } from "../common/http.ts";
 import type { Logger } from "../common/logger.ts";
 import type { Redactor } from "../common/redactor.ts";
 import type { HttpLaunch, ResolvedServer } from "../config/model.ts";
+import { Secrets } from "./secrets.ts";
+import { Vault } from "./vault.ts";
 
 export interface Auth {
+  secrets: Secrets;
   secret: (name: string) => Promise<string | undefined>;
   authorize: (server: ResolvedServer, launch: HttpLaunch, fetch: Fetch) => Fetch;
 }
 
-export function createAuth(_deps: { home: Home; log: Logger; redactor: Redactor }): Auth {
-  return { secret: async () => undefined, authorize: (_server, _launch, fetch) => fetch };
+export function createAuth(deps: { home: Home; log: Logger; redactor: Redactor }): Auth {
+  const path = join(deps.home.stateDir, "secrets.json");
+  const vault = new Vault(path, process.env.MCPKEEP_SECRET_STORE);
+  const secrets = new Secrets(vault, deps.redactor);
+  return {
+    secrets,
+    secret: (name) => secrets.get(name),
+    authorize: (_server, _launch, fetch) => fetch,
+  };
 }

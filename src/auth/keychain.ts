@@ -1,0 +1,89 @@
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { UserError } from "../common/errors.ts";
+import { tryParseJson } from "../common/json.ts";
+import { packageFile } from "../common/package.ts";
+
+/** How long anyone waits for the keychain. */
+const PATIENCE_MS = 5000;
+/** How long its question stays open, for a person who is typing a password into its dialog. */
+const DIALOG_MS = 60_000;
+
+// A native call can block for good, and only a process of its own can be ended then. The store is
+// pinned because the library would otherwise fall back on the kernel's, which a reboot empties.
+const HELPER = `
+  process.stdin.on("end", () => process.kill(process.pid, "SIGKILL")).once("data", async (line) => {
+    const { id, fresh } = JSON.parse(line);
+    try {
+      const { AsyncEntry } = require("@napi-rs/keyring");
+      const entry = new AsyncEntry("mcpkeep", id, { linux: { store: "secret-service" } });
+      if (fresh) await entry.setPassword(fresh);
+      console.log(JSON.stringify({ key: await entry.getPassword() }));
+    } catch (error) {
+      console.log(JSON.stringify({ failure: error.message }));
+    }
+    process.exit();
+  });`;
+
+/** Encryption keys in the system keychain. Each is fetched once in a daemon's life. */
+export class Keychain {
+  readonly #keys = new Map<string, Promise<Buffer | undefined>>();
+
+  /** Undefined if the keychain works and has no such key. */
+  read(id: string): Promise<Buffer | undefined> {
+    return this.#keys.get(id) ?? this.#fetch(id);
+  }
+
+  async create(id: string): Promise<Buffer> {
+    const key = await this.#fetch(id, randomBytes(32).toString("base64"));
+    if (!key) throw unavailable("it did not keep what it was given");
+    return key;
+  }
+
+  #fetch(id: string, fresh?: string): Promise<Buffer | undefined> {
+    const answer = ask(id, fresh);
+    const timely = Promise.race([
+      answer,
+      sleep(PATIENCE_MS, undefined, { ref: false }).then(() => {
+        throw unavailable("it does not answer, and may be waiting to be unlocked");
+      }),
+    ]);
+    // Until the late answer comes, later callers are refused at once.
+    this.#keys.set(id, timely);
+    answer.then(
+      (key) => (key ? this.#keys.set(id, answer) : this.#keys.delete(id)),
+      () => this.#keys.delete(id),
+    );
+    return timely;
+  }
+}
+
+async function ask(id: string, fresh: string | undefined): Promise<Buffer | undefined> {
+  // An agent may have started the daemon without the desktop session's variables.
+  const bus = `unix:path=${process.env.XDG_RUNTIME_DIR ?? `/run/user/${process.getuid?.()}`}/bus`;
+  const helper = spawn(process.execPath, ["--input-type=commonjs", "--eval", HELPER], {
+    cwd: packageFile("."),
+    env: { DBUS_SESSION_BUS_ADDRESS: bus, ...process.env },
+    stdio: ["pipe", "pipe", "ignore"],
+    timeout: DIALOG_MS,
+    killSignal: "SIGKILL",
+  });
+  helper.stdin.on("error", () => {}).write(JSON.stringify({ id, fresh }));
+  const [output] = await Promise.all([text(helper.stdout), once(helper, "close")]);
+  const answer = tryParseJson(output) as { key?: string | null; failure?: string } | undefined;
+  if (!answer || answer.failure !== undefined) throw unavailable(answer?.failure ?? "no answer");
+  return answer.key ? Buffer.from(answer.key, "base64") : undefined;
+}
+
+function unavailable(reason: string): UserError {
+  return new UserError(
+    "keychain_unavailable",
+    `The system keychain is locked or missing: ${reason.replace(/\.$/, "")}.`,
+    {
+      hint: "Unlock it and try again. On a machine without one, `mcpkeep secret store file` keeps secrets in a file that only you can read.",
+    },
+  );
+}

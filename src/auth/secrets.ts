@@ -1,0 +1,87 @@
+import { EventEmitter } from "node:events";
+import { UserError } from "../common/errors.ts";
+import { MIB } from "../common/limits.ts";
+import type { Redactor } from "../common/redactor.ts";
+import type { StoreName, StoreStatus } from "../ipc/methods/auth.ts";
+import { storeOf, type Vault } from "./vault.ts";
+
+const PREFIX = "secret ";
+const NAME = /^[^\s${}\p{C}]{1,200}$/u;
+const MAX_VALUE_BYTES = MIB;
+
+/** The values of `${secret:NAME}`. `change` tells of each one that is replaced or removed. */
+export class Secrets extends EventEmitter<{ change: [name: string] }> {
+  readonly #vault: Vault;
+  readonly #redactor: Redactor;
+
+  constructor(vault: Vault, redactor: Redactor) {
+    super();
+    this.#vault = vault;
+    this.#redactor = redactor;
+  }
+
+  get store(): StoreName {
+    return this.#vault.store;
+  }
+
+  /** Needs the keychain only for a secret that exists. */
+  async get(name: string): Promise<string | undefined> {
+    const value = await this.#vault.get(PREFIX + name);
+    if (value !== undefined) this.#redactor.learn([value]);
+    return value;
+  }
+
+  async set(name: string, value: string): Promise<void> {
+    check(name, value);
+    this.#redactor.learn([value]);
+    const before = await this.#vault.get(PREFIX + name).catch(() => undefined);
+    await this.#vault.set({ [PREFIX + name]: value });
+    if (value !== before) this.emit("change", name);
+  }
+
+  /** Returns whether there was such a secret. Needs no keychain. */
+  remove(name: string): boolean {
+    if (!this.#vault.items.has(PREFIX + name)) return false;
+    this.#vault.remove(PREFIX + name);
+    this.emit("change", name);
+    return true;
+  }
+
+  /** Needs no keychain. */
+  list(): { name: string; store: StoreName; updatedAt: number }[] {
+    return [...this.#vault.items.values()]
+      .filter(({ name }) => name.startsWith(PREFIX))
+      .map((item) => ({
+        name: item.name.slice(PREFIX.length),
+        store: storeOf(item),
+        updatedAt: item.updatedAt,
+      }))
+      .sort((a, b) => a.name.localeCompare(b.name));
+  }
+
+  /** The health check. It never throws, and a keychain that hangs costs it a few seconds. */
+  status(): Promise<StoreStatus> {
+    return this.#vault.status();
+  }
+
+  useStore(store: StoreName): Promise<{ moved: number; left: number }> {
+    return this.#vault.useStore(store);
+  }
+}
+
+function check(name: string, value: string): void {
+  if (!NAME.test(name)) {
+    // Not quoted: it may be the value, given in the wrong place.
+    throw new UserError("invalid_secret", "That is no name for a secret.", {
+      hint: "Use up to 200 characters, without spaces, $, { or }.",
+    });
+  }
+  const fault =
+    (value === "" && "is empty") ||
+    (value.includes("\0") && "holds a NUL character") ||
+    (Buffer.byteLength(value) > MAX_VALUE_BYTES && `is over ${MAX_VALUE_BYTES / MIB} MiB`);
+  if (!fault) return;
+  throw new UserError("invalid_secret", `The value for ${name} ${fault}, so it was not stored.`, {
+    hint: "A secret is a piece of text, such as a token. Check where the value came from.",
+  });
+}

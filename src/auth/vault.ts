@@ -1,0 +1,162 @@
+import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from "node:crypto";
+import { errorInfo, UserError } from "../common/errors.ts";
+import type { StoreName, StoreStatus } from "../ipc/methods/auth.ts";
+import { Keychain } from "./keychain.ts";
+import { type Item, VaultFile } from "./vault-file.ts";
+
+interface Key {
+  id: string;
+  bytes: Buffer;
+}
+
+const CIPHER = "aes-256-gcm";
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+
+/**
+ * Named values in one file, encrypted with a key from the system keychain unless the person has
+ * chosen the file store. So values may be of any size, each home has a key of its own, names can
+ * be listed without the keychain, and a write never waits for it once the key is known.
+ */
+export class Vault {
+  readonly #file: VaultFile;
+  readonly #keychain = new Keychain();
+  /** What MCPKEEP_SECRET_STORE asks for. The next write records it, for daemons that lack it. */
+  #asked: string | undefined;
+  #findingKey: Promise<Key> | undefined;
+  #newKeyId: string | undefined;
+
+  constructor(path: string, asked: string | undefined) {
+    this.#file = new VaultFile(path);
+    this.#asked = asked || undefined;
+  }
+
+  get store(): StoreName {
+    const store = this.#asked ?? this.#file.contents.store;
+    if (store === "file" || store === "keychain") return store;
+    throw new UserError("invalid_config", `MCPKEEP_SECRET_STORE is ${JSON.stringify(store)}.`, {
+      hint: 'Set it to "file" or "keychain", or unset it, and run `mcpkeep restart`.',
+    });
+  }
+
+  get items(): ReadonlyMap<string, Item> {
+    return this.#file.contents.items;
+  }
+
+  /** Throws `key_lost` for a value that can never be read again. */
+  async get(name: string): Promise<string | undefined> {
+    for (;;) {
+      const item = this.items.get(name);
+      const value = item && (await this.#open(item));
+      if (item?.value === this.items.get(name)?.value) return value;
+    }
+  }
+
+  /** Stores all of the values or none. */
+  async set(values: Record<string, string>): Promise<void> {
+    const write = await this.writer();
+    write(values);
+  }
+
+  /** Does all the waiting first, so that a value which arrives later is stored in the same tick. */
+  async writer(): Promise<(values: Record<string, string>) => void> {
+    const key = this.store === "keychain" ? await this.#key() : undefined;
+    return (values) =>
+      this.#file.update((contents) => {
+        if (this.#asked) contents.store = this.store;
+        for (const [name, value] of Object.entries(values)) {
+          contents.items.set(name, { name, updatedAt: Date.now(), ...seal(name, value, key) });
+        }
+      });
+  }
+
+  remove(...names: string[]): void {
+    if (!names.some((name) => this.items.has(name))) return;
+    this.#file.update(({ items }) => names.forEach((name) => items.delete(name)));
+  }
+
+  /** Tries the store, and changes nothing. */
+  async status(): Promise<StoreStatus> {
+    const status: StoreStatus = { store: "keychain", file: this.#file.path };
+    try {
+      status.store = this.store;
+      if (status.store === "keychain") await this.#keychain.read(this.#file.contents.keyId ?? "-");
+      for (const item of this.items.values()) await this.#open(item);
+      return status;
+    } catch (error) {
+      return { ...status, problem: errorInfo(error) };
+    }
+  }
+
+  /** What cannot be read now stays as it is, and is readable again once its key is. */
+  async useStore(store: StoreName): Promise<{ moved: number; left: number }> {
+    const key = store === "keychain" ? await this.#key() : undefined;
+    const elsewhere = [...this.items.values()].filter((item) => storeOf(item) !== store);
+    const values = await Promise.all(elsewhere.map((item) => this.#open(item).catch(() => {})));
+    let moved = 0;
+    this.#file.update((contents) => {
+      contents.store = store;
+      for (const [index, { name, updatedAt, value: stored }] of elsewhere.entries()) {
+        const value = values[index];
+        if (value === undefined || contents.items.get(name)?.value !== stored) continue;
+        contents.items.set(name, { name, updatedAt, ...seal(name, value, key) });
+        moved++;
+      }
+    });
+    this.#asked = undefined;
+    return { moved, left: elsewhere.length - moved };
+  }
+
+  async #open({ name, keyId, value }: Item): Promise<string> {
+    if (keyId === undefined) return value;
+    const key = await this.#keychain.read(keyId);
+    const plain = key && unseal(name, value, key);
+    if (plain !== undefined) return plain;
+    throw new UserError(
+      "key_lost",
+      `The system keychain has no key that opens the ${name} in ${this.#file.path}.`,
+      {
+        hint: "The keychain was reset, or the file comes from another machine. Store it again with `mcpkeep secret set` or `mcpkeep login`.",
+      },
+    );
+  }
+
+  #key(): Promise<Key> {
+    return (this.#findingKey ??= this.#findKey().finally(() => (this.#findingKey = undefined)));
+  }
+
+  /** A key that seems lost is never replaced: the new one gets a new id. */
+  async #findKey(): Promise<Key> {
+    const current = this.#file.contents.keyId;
+    const known = current === undefined ? undefined : await this.#keychain.read(current);
+    if (current !== undefined && known) return { id: current, bytes: known };
+    // An earlier try may have been given up while the keychain's dialog was still open.
+    const again = this.#newKeyId !== undefined;
+    const id = (this.#newKeyId ??= randomUUID());
+    const bytes = (again && (await this.#keychain.read(id))) || (await this.#keychain.create(id));
+    this.#file.update((contents) => void (contents.keyId = id));
+    return { id, bytes };
+  }
+}
+
+export const storeOf = ({ keyId }: Item): StoreName => (keyId === undefined ? "file" : "keychain");
+
+function seal(name: string, value: string, key: Key | undefined): Pick<Item, "keyId" | "value"> {
+  if (!key) return { value };
+  const nonce = randomBytes(NONCE_BYTES);
+  const cipher = createCipheriv(CIPHER, key.bytes, nonce).setAAD(Buffer.from(name));
+  const sealed = Buffer.concat([nonce, cipher.update(value), cipher.final(), cipher.getAuthTag()]);
+  return { keyId: key.id, value: sealed.toString("base64") };
+}
+
+function unseal(name: string, value: string, key: Buffer): string | undefined {
+  const sealed = Buffer.from(value, "base64");
+  try {
+    const decipher = createDecipheriv(CIPHER, key, sealed.subarray(0, NONCE_BYTES));
+    decipher.setAAD(Buffer.from(name)).setAuthTag(sealed.subarray(-TAG_BYTES));
+    const body = sealed.subarray(NONCE_BYTES, -TAG_BYTES);
+    return Buffer.concat([decipher.update(body), decipher.final()]).toString();
+  } catch {
+    return undefined;
+  }
+}
