@@ -1,0 +1,143 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { DatabaseSync } from "@photostructure/sqlite";
+import { expect, test } from "vitest";
+import { httpMock } from "../fixtures/servers/index.ts";
+import { errorOf, rig } from "../fixtures/servers/rig.ts";
+import { textOf } from "../support/index.ts";
+
+const journalOf = (box) => join(box.home, "state/journal.db");
+
+/** Everything that mcpkeep itself wrote in its home. */
+const ownFiles = (box) =>
+  readdirSync(box.home, { recursive: true })
+    .filter((name) => !name.startsWith("mcp_servers"))
+    .map((name) => join(box.home, name));
+
+async function stop(box) {
+  await box.cli(["stop"]);
+  await expect.poll(() => box.processes()).toEqual([]);
+}
+
+test("what is stored is the owner's alone, and holds no resolved definition", async () => {
+  const secrets = {
+    IN_ENV: "value-for-env-81",
+    IN_ARG: "value-for-arg-82",
+    IN_URL: "url-value-83",
+  };
+  const token = "bearer-value-84";
+  const s = await rig({ env: { MCPKEEP_GRACE_MS: "300" } });
+  const { url } = await httpMock(s.box, { token, ledger: s.book.file });
+  const { transport } = JSON.parse(readFileSync(join(s.box.home, "mcp_servers/s.json"), "utf8"));
+  s.box.define({
+    local: { ...transport, args: [...transport.args, "${env:IN_ARG}"], envPassthrough: ["IN_ENV"] },
+    remote: { type: "http", url: `${url}?key=\${env:IN_URL}`, bearerTokenEnv: "BEARER" },
+  });
+  const by = await s.box.connect({ env: { ...s.box.env, ...secrets, BEARER: token } });
+  for (const server of ["local", "remote"]) {
+    await s.call("write", { tag: `finished at ${server}` }, { by, server });
+    await s.hold("task", `unfinished at ${server}`, {}, { by, server });
+  }
+  const { keeperPid } = await s.daemon();
+  await s.kill("daemon");
+  await expect.poll(() => s.box.processes()).not.toContain(keeperPid);
+
+  let stored = "";
+  for (const file of [s.box.home, ...ownFiles(s.box)]) {
+    expect.soft(statSync(file).mode & 0o077, file).toBe(0);
+    if (statSync(file).isFile()) stored += readFileSync(file, "latin1");
+  }
+  expect(stored.includes("unfinished at remote")).toBe(true);
+  expect([...Object.values(secrets), token].filter((value) => stored.includes(value))).toEqual([]);
+});
+
+test("old calls are dropped, but never an unfinished one", async () => {
+  const s = await rig();
+  const door = await s.hold("write", "unfinished");
+  await s.call("write", {}, { callId: "finished" });
+  s.box.env.MCPKEEP_JOURNAL_MAX_DAYS = "0.000001";
+  const listed = async () => (await s.client.request("calls.list")).calls.map((c) => c.callId);
+  await s.restart();
+  await expect.poll(listed).toEqual(["unfinished"]);
+  s.box.env.MCPKEEP_JOURNAL_MAX_DAYS = "1";
+  await s.restart();
+  door.open();
+  expect(textOf(await s.wait("unfinished"))).toBe("write:unfinished");
+});
+
+test("over its size limit the journal drops the oldest finished calls, and shrinks", async () => {
+  const s = await rig({ env: { MCPKEEP_JOURNAL_MAX_MB: "5" } });
+  const door = await s.hold("write", "unfinished");
+  for (let n = 1; n <= 40; n++) await s.call("big", { bytes: 500_000 }, { callId: `big ${n}` });
+  await s.restart();
+
+  await expect.poll(async () => (await s.daemon()).journal.bytes).toBeLessThan(8e6);
+  await expect(s.get("big 1")).rejects.toThrow();
+  expect(await s.get("big 40")).toMatchObject({ state: "completed" });
+  door.open();
+  expect(textOf(await s.wait("unfinished"))).toBe("write:unfinished");
+});
+
+// A limit on file size fails writes as a full disk does, and needs no privileges.
+const canLimitFiles = spawnSync("prlimit", ["--version"]).status === 0;
+
+test("a full disk refuses changes, with the cause, until space returns", async ({ skip }) => {
+  const required = process.env.CI && process.platform === "linux";
+  skip(!canLimitFiles && !required, "prlimit (util-linux) is not installed");
+  const s = await rig();
+  const door = await s.hold("write", "in flight");
+  const { pid } = await s.daemon();
+  const limitFiles = (bytes) => execFileSync("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`]);
+
+  limitFiles(0);
+  for (const tag of ["refused", "refused too"]) {
+    const { message } = await errorOf(s.call("write", { tag }));
+    expect(message).toMatch(/journal.*(disk|I\/O|full|space)/is);
+  }
+  expect(textOf(await s.call("echo", { text: "reads work" }))).toBe("reads work");
+  expect((await s.daemon()).journal.error).toBeDefined();
+  door.open();
+  await s.untilLedger("done", "in flight");
+
+  limitFiles("unlimited");
+  await expect.poll(() => s.call("write")).toMatchObject({ state: "completed" });
+  expect(await s.daemon()).toMatchObject({ pid });
+  expect((await s.daemon()).journal.error).toBeUndefined();
+  await s.kill("daemon");
+  expect(textOf(await s.wait("in flight"))).toBe("write:in flight");
+  await s.call("write");
+  expect(["refused", "refused too"].map(s.book.runs)).toEqual([0, 0]);
+});
+
+const harms = {
+  "is no database": [(file) => writeFileSync(file, "Dear diary,\n".repeat(500)), /damaged/],
+  "is cut short": [(file) => writeFileSync(file, readFileSync(file).subarray(0, 6000)), /damaged/],
+  "has garbled pages": [(file) => writeFileSync(file, readFileSync(file).fill(7, 4096)), /damaged/],
+  "is from a newer version": [
+    (file) => {
+      const database = new DatabaseSync(file);
+      database.exec("PRAGMA user_version = 999");
+      database.close();
+    },
+    /newer/,
+  ],
+};
+
+test.each(Object.keys(harms))("a journal that %s is reported and left as it is", async (name) => {
+  const [harm, cause] = harms[name];
+  const s = await rig();
+  await s.call("write");
+  await stop(s.box);
+  const file = journalOf(s.box);
+  harm(file);
+  const bytes = readFileSync(file);
+
+  const { code, stderr } = await s.box.cli(["call", "s.write", "tag=x"]);
+  expect(code).not.toBe(0);
+  expect(stderr).toMatch(cause);
+  expect(stderr).toContain(file);
+  await stop(s.box);
+  expect(readFileSync(file).equals(bytes)).toBe(true);
+  expect(s.book.runs("x")).toBe(0);
+});
