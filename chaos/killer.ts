@@ -1,0 +1,79 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { signal } from "../src/common/processes.ts";
+import type { Workload } from "./workload.ts";
+import type { World } from "./world.ts";
+
+const ANY_VICTIMS = [
+  ["daemon"],
+  ["keeper"],
+  ["stdio server"],
+  ["http server"],
+  ["connections"],
+  ["daemon", "keeper"],
+  ["daemon", "stdio server"],
+  ["daemon", "keeper", "stdio server", "connections"],
+];
+const EARLY_KILLS = 0.2;
+const PATIENCE_MS = 1500;
+
+/** Returns how often each set of victims was killed. */
+export async function killRepeatedly(
+  world: World,
+  workload: Workload,
+  kills: number,
+  mode: string,
+  random,
+): Promise<Map<string, number>> {
+  const tally = new Map<string, number>();
+  let startUpMs = 0;
+  let justStarted = false;
+  for (let kill = 1; kill <= kills; kill++) {
+    // Drawn whether needed or not, so that a seed always gives the same sequence.
+    const early = random.chance(EARLY_KILLS) && justStarted;
+    const [moment, awaited] = [random.fraction(), random.pick(world.servers).id];
+    const drawn = mode === "all" ? random.pick(ANY_VICTIMS) : ["daemon"];
+    const victims = early ? ["daemon"] : drawn;
+    const era = random.pick(["legacy", "modern"]);
+
+    if (early) {
+      // Late in its start, where it opens the journal, attaches to the keeper and recovers.
+      await sleep(startUpMs * (0.5 + moment * 0.7));
+    } else {
+      const began = performance.now();
+      await world.client.request("daemon.status");
+      if (justStarted) startUpMs = performance.now() - began;
+      // Waiting for a call to end keeps work moving between kills, however slow the machine.
+      await once(workload, awaited, { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {});
+      await sleep(moment * 60);
+    }
+    await strike(world, victims, era);
+    justStarted = victims.includes("daemon");
+
+    const name = early ? "daemon, while starting" : victims.join(" + ");
+    tally.set(name, (tally.get(name) ?? 0) + 1);
+    if (kill % 50 === 0) console.log(`${kill} kills, ${workload.calls.length} calls`);
+  }
+  return tally;
+}
+
+async function strike(world: World, victims: string[], era: string): Promise<void> {
+  const { http } = world.servers.find(({ id }) => id === `${era}-http`);
+  const pids = [];
+  if (victims.includes("keeper")) {
+    pids.push((await world.client.request("daemon.status")).keeperPid);
+  }
+  if (victims.includes("stdio server")) {
+    const { servers } = await world.client.request("servers.list");
+    pids.push(servers.find(({ id }) => id === `${era}-stdio`).pid);
+  }
+  const { daemon } = world;
+  if (victims.includes("daemon")) daemon.kill("SIGKILL");
+  for (const pid of pids.filter(Boolean)) signal(pid, "SIGKILL");
+  if (victims.includes("connections")) http.dropConnections();
+  if (victims.includes("http server")) await http.restart();
+  if (victims.includes("daemon")) {
+    await once(daemon, "exit");
+    if (world.daemon === daemon) world.startDaemon();
+  }
+}

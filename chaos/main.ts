@@ -1,0 +1,63 @@
+// Drives calls at servers that keep a ledger, kills at seeded random moments, and then compares
+// what the callers were told with what the servers did. Exits 1 if the promise was broken.
+import { cpSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { repoFile, Sandbox } from "../test/support/sandbox.ts";
+import { killRepeatedly } from "./killer.ts";
+import { seeded } from "./random.ts";
+import { buildWithoutDeduplication } from "./sabotage.ts";
+import { judge, summarize } from "./verdict.ts";
+import { Workload } from "./workload.ts";
+import { World } from "./world.ts";
+
+const USAGE = `Usage: npm run chaos -- [options]
+
+  --kills N       how many kills (default 100)
+  --seed S        decides the calls, the victims and the pauses (default: a new one)
+  --mode daemon   kills only the daemon (default)
+  --mode all      also kills the keeper, servers and connections, alone and together
+  --break-keeper  runs a copy whose keeper does not deduplicate, which must fail
+  --keep DIR      copies the journal, the logs and the ledgers there afterwards`;
+
+const { values } = parseArgs({
+  options: {
+    kills: { type: "string", default: "100" },
+    seed: { type: "string", default: String(Date.now() % 1_000_000) },
+    mode: { type: "string", default: "daemon" },
+    "break-keeper": { type: "boolean" },
+    keep: { type: "string" },
+    help: { type: "boolean" },
+  },
+});
+const { kills, seed, mode } = values;
+if (values.help || !/^[1-9]\d*$/.test(kills) || !["daemon", "all"].includes(mode)) {
+  console.error(USAGE);
+  process.exit(values.help ? 0 : 2);
+}
+
+const box = new Sandbox();
+process.once("SIGINT", () => void box.dispose().then(() => process.exit(130)));
+console.log(`chaos --kills ${kills} --seed ${seed} --mode ${mode}`);
+try {
+  const build = values["break-keeper"] ? buildWithoutDeduplication(box) : repoFile("");
+  const world = await World.create(box, build);
+  const workload = new Workload(world, seed);
+  await workload.start();
+  const victims = await killRepeatedly(world, workload, Number(kills), mode, seeded(seed));
+  await workload.finish();
+  const faults = await judge(world, workload, mode);
+
+  console.log(summarize(workload.calls, victims));
+  for (const fault of faults.slice(0, 30)) console.log(`FAULT ${fault}`);
+  console.log(faults.length === 0 ? "The promise held." : `${faults.length} faults.`);
+  process.exitCode = faults.length === 0 ? 0 : 1;
+} catch (error) {
+  console.error(error);
+  process.exitCode = 1;
+}
+if (values.keep) {
+  const filter = (path) => !path.endsWith(".sock");
+  cpSync(box.root, values.keep, { recursive: true, filter });
+}
+await box.dispose();
+process.exit();

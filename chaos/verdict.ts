@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ENDS, nameFor, type Workload } from "./workload.ts";
+import type { World } from "./world.ts";
+
+const HARMLESS = ["read", "put", "read_task", "read_ask"];
+
+const textOf = (call) => call.result?.content[0].text;
+
+function expectedText({ tool, tag, rounds }): string {
+  const names = Array.from({ length: rounds }, (_, index) => nameFor(tag, index + 1));
+  return [`${tool.replace("read_", "")}:${tag}`, ...names].join(" ");
+}
+
+function countBy(items, keyOf): Map<string, number> {
+  const counts = new Map();
+  for (const item of items) counts.set(keyOf(item), (counts.get(keyOf(item)) ?? 0) + 1);
+  return counts;
+}
+
+/** Stops the world, and returns every way in which the promise was broken. */
+export async function judge(world: World, { calls }: Workload, mode: string): Promise<string[]> {
+  const faults = [...world.faults];
+  for (const server of world.servers) {
+    // With only the daemon dying, the keeper must hide every kill from a local server's callers.
+    const flawless = mode === "daemon" && !server.http;
+    const runs = countBy(server.book.entries("run"), ({ tag }) => tag);
+    const answers = countBy(server.book.entries("answer"), ({ tag, round }) => nameFor(tag, round));
+    const own = calls.filter((call) => call.server === server);
+    for (const call of own) {
+      const seen = {
+        runs: runs.get(call.tag) ?? 0,
+        answers: Math.max(...[1, 2].map((round) => answers.get(nameFor(call.tag, round)) ?? 0)),
+      };
+      const fault = faultOf(call, seen, flawless) ?? (flawless && (await forgotten(world, call)));
+      if (fault) faults.push(`${call.tag} (${call.tool}) ${fault}`);
+    }
+    if (!own.some(({ outcome }) => outcome?.state === "completed")) {
+      faults.push(`${server.id} completed no call`);
+    }
+    const starts = server.book.pids().length;
+    if (flawless && starts !== 1) faults.push(`${server.id} was started ${starts} times`);
+  }
+
+  const { calls: unfinished } = await world.client.request("calls.list", { unfinished: true });
+  faults.push(...unfinished.map(({ callId, state }) => `${callId} is still ${state}`));
+  faults.push(...(await leftovers(world)).map((pid) => `process ${pid} was left over`));
+  return faults;
+}
+
+function faultOf(call, { runs, answers }, flawless: boolean): string | undefined {
+  const { outcome, tool } = call;
+  const mayRepeat = HARMLESS.includes(tool) && !flawless;
+  if (runs > 1 && !mayRepeat) return `ran ${runs} times`;
+  if (answers > 1 && !mayRepeat) return `was answered ${answers} times`;
+  if (!outcome) return call.fault ?? "never ended";
+  if (outcome.state === "completed") {
+    if (runs === 0) return "completed without having run";
+    return textOf(outcome) === expectedText(call) ? undefined : `got "${textOf(outcome)}"`;
+  }
+  const ending = `is ${outcome.state}: ${outcome.error?.message}`;
+  if (flawless || outcome.state === "cancelled") return ending;
+  // "Failed" tells the caller that a change did not happen.
+  if (outcome.state === "failed" && runs > 0 && !tool.startsWith("read"))
+    return `ran, but ${ending}`;
+  return undefined;
+}
+
+async function forgotten(world: World, { tag, outcome }): Promise<string | undefined> {
+  const stored = await world.client.request("calls.get", { callId: tag }).catch(() => undefined);
+  return stored && textOf(stored) === textOf(outcome) ? undefined : "is not in the journal";
+}
+
+async function leftovers(world: World): Promise<number[]> {
+  await world.stop();
+  for (const { http } of world.servers) await http?.kill();
+  const deadline = Date.now() + 5000;
+  while (world.box.processes().length > 0 && Date.now() < deadline) await sleep(25);
+  return world.box.processes();
+}
+
+export function summarize(calls, victims: Map<string, number>): string {
+  const counts = countBy(calls, ({ server, outcome }) => `${server.id} ${outcome?.state}`);
+  const row = (name, cells) => name.padEnd(14) + cells.map((c) => String(c).padStart(11)).join("");
+  const servers = new Set<string>(calls.map(({ server }) => server.id));
+  return [
+    "",
+    ...[...victims].map(([name, count]) => `${String(count).padStart(5)} kills of ${name}`),
+    "",
+    row("calls", ENDS),
+    ...[...servers].map((id) =>
+      row(
+        id,
+        ENDS.map((state) => counts.get(`${id} ${state}`) ?? 0),
+      ),
+    ),
+    "",
+  ].join("\n");
+}
