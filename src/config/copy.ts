@@ -35,7 +35,7 @@ export function copyDefinitions(
         "already_exists",
         `The ${kind} ${JSON.stringify(newId)} is already in ${place.file}.`,
         {
-          hint: "Add --replace to overwrite it, or copy it under another id.",
+          hint: "Add --force to overwrite it, or copy it under another id.",
         },
       );
     }

@@ -55,7 +55,7 @@ export class ConfigEditor {
         "already_exists",
         `The server ${JSON.stringify(id)} is already in ${place.file}.`,
         {
-          hint: `Choose another id, add --replace, or run \`mcpkeep edit ${shellWord(id)}\`.`,
+          hint: `Choose another id, add --force, or run \`mcpkeep edit ${shellWord(id)}\`.`,
         },
       );
     }

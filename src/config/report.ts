@@ -8,6 +8,7 @@ import type { Config } from "./config.ts";
 import type { FileSpace } from "./file-space.ts";
 import { unknownServer } from "./lookup.ts";
 import { maskSource } from "./mask-source.ts";
+import type { ConfigView } from "./model.ts";
 import { FileError, readText } from "./text-file.ts";
 
 type FileReport = Result<"config.files">["files"][number];
@@ -21,18 +22,18 @@ const NOT_READ = [
   ".vscode/mcp.json",
 ];
 
-export function reportFiles(config: Config, workspace: string | undefined): Result<"config.files"> {
+export function reportFiles(config: Config, view: ConfigView): Result<"config.files"> {
   const reports = new Map<string, FileReport>();
   const reportOf = (file: string, space: Space): FileReport => {
     const report = reports.get(file) ?? { file, space, state: "read", entries: [] };
     reports.set(file, report);
     return report;
   };
-  const layers = config.layers(workspace);
+  const layers = config.layers(view.workspace);
   for (const { space, servers } of config.readOnly.layers()) {
     for (const { file } of servers) reportOf(file, space);
   }
-  for (const files of config.fileSpaces(workspace)) {
+  for (const files of config.fileSpaces(view.workspace)) {
     for (const { path, contents } of files.files) {
       const reason = contents.state === "broken" ? contents.problems[0]?.message : undefined;
       Object.assign(reportOf(path, files.space), { state: contents.state, reason });
@@ -52,9 +53,9 @@ export function reportFiles(config: Config, workspace: string | undefined): Resu
     }
   }
   return {
-    workspace,
+    workspace: view.workspace,
     files: [...reports.values()],
-    problems: [...config.view(workspace).problems],
+    problems: [...view.problems],
   };
 }
 
@@ -73,18 +74,14 @@ function skipped({ layout, layer, files }: FileSpace): { file: string; reason: s
 }
 
 /** The text of the file that defines a server, also where its entry is broken. */
-export function sourceOf(
-  config: Config,
-  workspace: string | undefined,
-  id: string,
-): Result<"config.source"> {
+export function sourceOf(config: Config, view: ConfigView, id: string): Result<"config.source"> {
   const found = config
-    .layers(workspace)
+    .layers(view.workspace)
     .flatMap(({ space, servers }) =>
       servers.filter((server) => server.id === id).map(({ file }) => ({ space, file })),
     )
     .at(-1);
-  if (!found) throw unknownServer(config.view(workspace), id);
+  if (!found) throw unknownServer(view, id);
   const text = readText(found.file);
   if (text === undefined)
     throw new FileError(found.file, "It no longer exists.", "Run `mcpkeep list`.");

@@ -10,11 +10,9 @@ import type { Trustable } from "./trust.ts";
 
 type Pending = ConfiguredServer | ConfiguredRole;
 
-export function pendingTrust(
-  config: Config,
-  workspace: string | undefined,
-): Result<"config.pendingTrust"> {
-  const { servers, roles, digest } = pendingIn(config.view(workspace));
+export function pendingTrust(config: Config, view: ConfigView): Result<"config.pendingTrust"> {
+  const { servers, roles, digest } = pendingIn(view);
+  const { workspace } = view;
   const describe = (found: Pending): { id: string; file: string; changed: boolean } => ({
     id: found.id,
     file: found.file,
@@ -33,10 +31,10 @@ export function pendingTrust(
 
 export function grantTrust(
   config: Config,
-  workspace: string | undefined,
+  view: ConfigView,
   { digest, ids }: Params<"config.trust">,
 ): Result<"config.trust"> {
-  const view = config.view(workspace);
+  const { workspace } = view;
   const pending = pendingIn(view);
   if (digest !== undefined && digest !== pending.digest) {
     throw new UserError(

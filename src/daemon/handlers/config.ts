@@ -1,6 +1,97 @@
+import { errorInfo } from "../../common/errors.ts";
+import { copyDefinitions } from "../../config/copy.ts";
+import type { SavedServer } from "../../config/editor.ts";
+import { requireDefined } from "../../config/lookup.ts";
+import type { ConfigView } from "../../config/model.ts";
+import { reportFiles, sourceOf } from "../../config/report.ts";
+import { grantTrust, pendingTrust } from "../../config/review.ts";
+import { maskEntry } from "../../config/secrecy.ts";
 import type { configMethods } from "../../ipc/methods/config.ts";
+import type { Result } from "../../ipc/methods/index.ts";
 import type { HandlersOf, Services } from "../services.ts";
+import type { Session } from "../session.ts";
+import { inspect } from "../status.ts";
 
-export function configHandlers(_services: Services): HandlersOf<typeof configMethods> {
-  return {};
+export function configHandlers(services: Services): HandlersOf<typeof configMethods> {
+  const { config, editor, redactor } = services;
+
+  const freshView = ({ workspace }: Session): ConfigView => {
+    config.refresh(workspace);
+    return config.view(workspace);
+  };
+
+  const discover = async (
+    session: Session,
+    { id, file, entry }: SavedServer,
+  ): Promise<Result<"servers.add">> => {
+    const saved = { id, file, definition: maskEntry(entry) };
+    const winner = config.view(session.workspace).servers.get(id);
+    if (winner && winner.file !== file) {
+      const message = `In this workspace the entry in ${winner.file} applies instead.`;
+      return {
+        ...saved,
+        error: { code: "overridden", message, hint: "Remove that one, or use another id." },
+      };
+    }
+    try {
+      return { ...saved, discovery: await inspect(services, session, id, true) };
+    } catch (error) {
+      return { ...saved, error: redactor.redactValue(errorInfo(error)) };
+    }
+  };
+
+  return {
+    "servers.get": ({ id }, session) => {
+      const { entry, space, file, trusted } = requireDefined(freshView(session), id);
+      return { id, definition: maskEntry(entry), space, file, trusted };
+    },
+
+    "servers.add": (server, session) =>
+      discover(session, editor.addServer(session.workspace, { ...server, cwd: session.cwd })),
+
+    "servers.update": ({ id, definition }, session) =>
+      discover(session, editor.updateServer(session.workspace, id, definition)),
+
+    "servers.remove": ({ id, space }, { workspace }) => {
+      const before = editor.remove(workspace, "server", id, space);
+      const now = config.view(workspace).servers.get(id);
+      const stronger = before.space === "user" && now?.space === "workspace";
+      const uncovered = now && !stronger ? { space: now.space, file: now.file } : undefined;
+      return { id, file: before.file, uncovered };
+    },
+
+    "servers.setEnabled": ({ id, enabled }, { workspace }) => ({
+      id,
+      enabled,
+      file: editor.setEnabled(workspace, id, enabled).file,
+    }),
+
+    "servers.copy": (request, { workspace }) => copyDefinitions(config, workspace, request),
+
+    "config.init": ({ space, force }, { workspace }) => editor.init(workspace, space, force),
+
+    "config.files": (_params, session) => reportFiles(config, freshView(session)),
+
+    "config.source": ({ id }, session) => sourceOf(config, freshView(session), id),
+
+    "config.pendingTrust": (_params, session) => pendingTrust(config, freshView(session)),
+
+    "config.trust": (request, session) => grantTrust(config, freshView(session), request),
+
+    "roles.list": (_params, session) => {
+      const { roles, problems } = freshView(session);
+      return {
+        roles: [...roles.values()],
+        problems: problems.filter(({ role }) => role !== undefined),
+      };
+    },
+
+    "roles.save": ({ id, role, space }, { workspace }) =>
+      editor.saveRole(workspace, id, role, space),
+
+    "roles.remove": ({ id, space }, { workspace }) => ({
+      id,
+      file: editor.remove(workspace, "role", id, space).file,
+    }),
+  };
 }
