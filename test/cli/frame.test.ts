@@ -1,0 +1,63 @@
+import { existsSync } from "node:fs";
+import { build } from "esbuild";
+import { expect, test } from "vitest";
+import { mock } from "../fixtures/servers/index.ts";
+import { repoFile, sandbox } from "../support/index.ts";
+
+test("help and mistakes start nothing, and a typo is only suggested", async () => {
+  const box = sandbox();
+  const help = await box.cli(["--help"]);
+  expect(help.code).toBe(0);
+  expect(help.stdout).toMatch(/Servers:\n {2}add[^]*Use:\n {2}call[^]*Daemon:\n {2}status/);
+
+  const typo = await box.cli(["strat"]);
+  expect(typo).toMatchObject({ code: 2, stdout: "" });
+  expect(typo.stderr).toContain("Did you mean start?");
+
+  const missing = await box.cli(["call", "--json"]);
+  expect(missing.code).toBe(2);
+  expect(missing.stdout.trimEnd()).not.toContain("\n");
+  expect(JSON.parse(missing.stdout).error).toEqual({
+    code: "usage",
+    message: "Missing required argument 'id.tool'.",
+    hint: expect.stringContaining("mcpkeep call --help"),
+  });
+
+  expect((await box.cli(["list", "--workspace", "nowhere"])).code).toBe(2);
+  expect((await box.cli([])).stdout).toContain("not running");
+  expect(await box.json(["status"])).toEqual({ running: false, keeperRunning: false });
+  expect((await box.cli(["stop"])).code).toBe(0);
+  expect(existsSync(box.home)).toBe(false);
+});
+
+test("global options stand anywhere before `--`, and belong to the server after it", async () => {
+  const box = sandbox();
+  const { command, args } = mock();
+  const own = ["--", "--json", "--role", "x", "--help"];
+  const script = box.write("wrapper.sh", `exec "${command}" "${args[0]}"`);
+  const added = await box.cli(["--json", "add", "m", "--", "sh", script, ...own]);
+  expect(JSON.parse(added.stdout).definition.transport.args).toEqual([script, ...own]);
+
+  const called = await box.cli(["--run", "call", "call", "m.echo", "--json", "text=hi"]);
+  const { callId } = JSON.parse(called.stdout);
+  expect((await box.json(["calls", callId])).caller).toMatchObject({ client: "cli", run: "call" });
+});
+
+test("large output arrives whole, and a reader that leaves early causes no noise", async () => {
+  const box = sandbox().define({ m: mock() });
+  const whole = await box.cli(["call", "m.big", "bytes=12000000"]);
+  expect(whole.stdout.length).toBe(12_000_001);
+
+  const child = box.spawn(["call", "m.big", "bytes=12000000"]);
+  child.stdout.once("data", () => child.stdout.destroy());
+  expect(await child.done).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("a call loads neither zod nor the SDK", async () => {
+  const entryPoints = [repoFile("src/cli/call-main.ts")];
+  const options = { bundle: true, platform: "node", format: "esm", metafile: true, write: false };
+  const { metafile } = await build({ entryPoints, ...options });
+  const packages = Object.keys(metafile.inputs).map((path) => path.split("node_modules/")[1] ?? "");
+  expect(packages).toContain("commander/index.js");
+  expect(packages.filter((path) => /^(zod|@modelcontextprotocol)\//.test(path))).toEqual([]);
+});

@@ -1,0 +1,137 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { httpMock, MOCK, mock } from "../fixtures/servers/index.ts";
+import { isAlive, sandbox } from "../support/index.ts";
+
+const SECRET = "sk-live-0123456789abcdef";
+const stored = (box, id) => readFileSync(join(box.home, `mcp_servers/${id}.json`), "utf8");
+const report = async (box, id) =>
+  (await box.json(["call", `${id}.report`])).result.structuredContent;
+
+test("a server is added, changed and removed with options", async () => {
+  const box = sandbox();
+  const options = [
+    "-e",
+    `TOKEN=${SECRET}`,
+    "-e",
+    "OLD=1",
+    "--timeout",
+    "30s",
+    "--deny-tools",
+    "a,b",
+  ];
+  const added = await box.cli(["add", "m", ...options, "--", process.execPath, MOCK]);
+  expect(added.stdout).toMatch(/^Added m: \d+ tools/);
+  expect((await box.cli(["add", "m", "--", "true"])).code).toBe(2);
+
+  const { definition } = await box.json(["edit", "m", "-e", "NEW=a=b", "--unset", "env.OLD"]);
+  expect(definition).toMatchObject({ denyTools: ["a", "b"], transport: { timeoutMs: 30_000 } });
+  expect(Object.keys(definition.transport.env)).toEqual(["TOKEN", "NEW"]);
+  expect((await report(box, "m")).env).toMatchObject({ TOKEN: SECRET, NEW: "a=b" });
+
+  for (const args of [["show"], ["show", "m"], ["show", "m", "--source"]]) {
+    const { stdout } = await box.cli(args);
+    expect(stdout).toContain("TOKEN");
+    expect(stdout).not.toContain(SECRET);
+  }
+  const mistyped = await box.cli(["edit", "m", "-e", SECRET]);
+  expect(mistyped).toMatchObject({ code: 2, stderr: expect.not.stringContaining(SECRET) });
+  expect((await box.cli(["edit", "m", "-H", "X: 1"])).code).toBe(2);
+
+  await box.json(["disable", "m"]);
+  expect((await box.cli(["list"])).stdout).toMatch(/m +disabled/);
+  await box.json(["copy", "m", "--as", "twin"]);
+  await box.json(["remove", "m"]);
+  expect((await box.json(["list"])).servers.map(({ id }) => id)).toEqual(["twin"]);
+});
+
+test("a URL is added with its headers", async () => {
+  const box = sandbox();
+  const { url } = await httpMock(box, { era: "modern" });
+  await box.json(["add", "web", url, "-H", "X-Team: a: b"]);
+  expect((await report(box, "web")).headers["x-team"]).toBe("a: b");
+  expect((await box.cli(["inspect", "web"])).stdout).toMatch(/Era +modern/);
+});
+
+test("a server that cannot start is saved, and the list says how it ended", async () => {
+  const box = sandbox();
+  const added = await box.cli(["add", "bad", "--", process.execPath, MOCK, "--failStart"]);
+  expect(added).toMatchObject({ code: 0, stderr: expect.stringContaining("API_KEY") });
+  box.write("home/mcp_servers/torn.json", '{"command":');
+  await expect
+    .poll(async () => (await box.cli(["list"])).stdout)
+    .toMatch(/full local access[^]*code 1[^]*API_KEY[^]*problem: .*torn\.json/);
+});
+
+test("an editor sees no secret, and a bad edit loses nothing", async () => {
+  const box = sandbox().define({ m: { ...mock(), env: { TOKEN: SECRET } } });
+  const before = stored(box, "m");
+  const edit = (change) => {
+    const script = `cp "$1" "$HOME/seen"; sed '${change}' "$HOME/seen" >"$1"`;
+    const env = { EDITOR: `sh ${box.write("editor.sh", script)}`, TMPDIR: box.mkdir("tmp") };
+    return box.cli(["edit", "m"], { env });
+  };
+  expect((await edit("")).stdout).toBe("Nothing was changed.\n");
+  expect(readFileSync(join(box.userHome, "seen"), "utf8")).toContain('"TOKEN": "********"');
+
+  const refused = await edit('s/"lazy",/"eager"/');
+  expect(refused).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/line \d+: comma expected/),
+  });
+  expect(stored(box, "m")).toBe(before);
+
+  const [, kept] = /--from (\S+)`/.exec(refused.stderr);
+  const input = readFileSync(kept, "utf8").replace('"eager"', '"eager",');
+  expect((await box.json(["edit", "m", "--from", "-"], { input })).definition.start).toBe("eager");
+  expect(stored(box, "m")).toContain(SECRET);
+});
+
+test("trust shows what would run, and without a terminal needs --yes", async () => {
+  const box = sandbox();
+  const { command, args } = mock();
+  box.write("project/mcp_servers/w.json", { command, args: [...args, "a\u001B[2Kb"] });
+  expect((await box.cli(["call", "w.read"])).code).toBe(2);
+  const asked = await box.cli(["trust"]);
+  expect(asked.code).toBe(2);
+  expect(asked.stderr).toMatch(/mock\.mjs "a\\u001b\[2Kb"[^]*--yes/);
+  expect(await box.json(["trust", "--yes"])).toEqual({ servers: ["w"], roles: [] });
+  expect((await box.cli(["call", "w.read"])).code).toBe(0);
+});
+
+test("a role is edited without losing its other settings", async () => {
+  const box = sandbox().define({ a: mock(), b: mock() });
+  await box.json(["role", "add", "r", "--servers", "a", "--approval", "always"]);
+  expect((await box.cli(["role", "add", "r", "--servers", "all"])).code).toBe(2);
+  await box.json(["role", "edit", "r", "--add-servers", "b", "--remove-servers", "a"]);
+  const { role } = await box.json(["role", "show", "r"]);
+  expect(role).toMatchObject({ servers: ["b"], approval: "always" });
+  await box.json(["role", "remove", "r"]);
+  expect((await box.cli(["list", "--role", "r"])).code).toBe(2);
+});
+
+test("restart keeps the servers, and stop ends them even after a crash", async () => {
+  const box = sandbox().define({ m: mock() });
+  const { pid } = await report(box, "m");
+  const before = await box.json(["status"]);
+  expect((await box.json(["restart"])).pid).not.toBe(before.pid);
+  expect((await report(box, "m")).pid).toBe(pid);
+  expect((await box.json(["restart", "m"])).pid).not.toBe(pid);
+  expect(isAlive(pid)).toBe(false);
+
+  await box.killDaemon();
+  expect((await box.cli([])).stdout).toContain("Its servers still are");
+  await box.json(["stop"]);
+  expect(box.processes()).toEqual([]);
+});
+
+test("the foreground daemon is this very process, and logs to stdout", async () => {
+  const box = sandbox();
+  const daemon = box.spawn(["daemon"]);
+  await expect.poll(async () => (await box.json(["status"])).pid).toBe(daemon.pid);
+  await box.json(["stop"]);
+  const { code, stdout } = await daemon.done;
+  expect(code).toBe(0);
+  expect(JSON.parse(stdout.split("\n")[0])).toHaveProperty("msg");
+});
