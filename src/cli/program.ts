@@ -1,4 +1,4 @@
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, Help } from "commander";
 import { errorInfo } from "../common/errors.ts";
 import { VERSION } from "../common/package.ts";
 import { Context, type GlobalOptions } from "./context.ts";
@@ -23,7 +23,10 @@ export function createProgram(): Command {
     .option("--role <role>", "act with no more than this role allows")
     .option("--run <name>", "belong to this run, whose calls are ordered")
     .version(VERSION)
-    .configureHelp({ showGlobalOptions: true })
+    .configureHelp({
+      showGlobalOptions: true,
+      subcommandTerm: (command) => new Help().subcommandTerm(command).replace(" [options]", ""),
+    })
     .configureOutput({ outputError: () => {} })
     .exitOverride();
 }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../common/errors.ts";
 import type { JsonObject } from "../common/json.ts";
@@ -16,8 +16,9 @@ export function partSaver(dir: string | undefined): (parts: JsonObject[]) => voi
   if (dir === undefined) return () => {};
   try {
     mkdirSync(dir, { recursive: true });
+    accessSync(dir, constants.W_OK);
   } catch (error) {
-    throw usageError(`Cannot make ${dir}: ${messageOf(error)}`, "Give --save another folder.");
+    throw usageError(`Cannot write to ${dir}: ${messageOf(error)}`, "Give --save another folder.");
   }
   return (parts) => {
     let number = 1;

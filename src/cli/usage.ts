@@ -1,6 +1,8 @@
 import type { Command, CommanderError } from "commander";
 import type { ErrorInfo } from "../common/errors.ts";
 
+export const AFTER_DASHES = "Put the server's command, with its own options, after `--`.";
+
 /** Commander's complaint about the command line, in the shape of our other errors. */
 export function explainUsage(error: CommanderError, command: Command): ErrorInfo {
   const [complaint = "", suggestion] = error.message.replace(/^error: /, "").split("\n(");
@@ -11,7 +13,8 @@ export function explainUsage(error: CommanderError, command: Command): ErrorInfo
   const name = fullName(command);
   const steps = [
     suggestion?.slice(0, -1),
-    command.parent && `Usage: ${name} ${command.usage()}.`,
+    error.code === "commander.unknownOption" && command.usage().includes("-- ") && AFTER_DASHES,
+    /(missing|excess)Argument/.test(error.code) && `Usage: ${name} ${command.usage()}.`,
     `See \`${name} --help\`.`,
   ];
   return { code: "usage", message, hint: steps.filter(Boolean).join(" ") };

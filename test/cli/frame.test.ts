@@ -1,6 +1,8 @@
-import { existsSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
+import { VERSION } from "../../src/common/package.ts";
 import { mock } from "../fixtures/servers/index.ts";
 import { repoFile, sandbox } from "../support/index.ts";
 
@@ -51,6 +53,21 @@ test("large output arrives whole, and a reader that leaves early causes no noise
   const child = box.spawn(["call", "m.big", "bytes=12000000"]);
   child.stdout.once("data", () => child.stdout.destroy());
   expect(await child.done).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("after an upgrade, a notice points at restart", async () => {
+  const box = sandbox();
+  await box.json(["start"]);
+  const upgraded = box.mkdir("upgraded");
+  box.write("upgraded/package.json", { type: "module" });
+  for (const file of readdirSync(repoFile("dist")).filter((name) => name.startsWith("mcpkeep"))) {
+    const code = readFileSync(repoFile(`dist/${file}`), "utf8");
+    box.write(`upgraded/${file}`, code.replace(`"${VERSION}"`, '"99.0.0"'));
+  }
+  const args = [`${upgraded}/mcpkeep.js`, "list", "--json"];
+  const run = spawnSync(process.execPath, args, { env: box.env, encoding: "utf8" });
+  expect(run.stderr).toMatch(/this command is 99\.0\.0[^]*mcpkeep restart/);
+  expect(JSON.parse(run.stdout)).toHaveProperty("servers");
 });
 
 test("a call loads neither zod nor the SDK", async () => {

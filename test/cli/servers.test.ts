@@ -46,6 +46,23 @@ test("a server is added, changed and removed with options", async () => {
   expect((await box.json(["list"])).servers.map(({ id }) => id)).toEqual(["twin"]);
 });
 
+test("a command is read as it was meant, or refused", async () => {
+  const box = sandbox();
+  const transportOf = async (...args) =>
+    (await box.json(["add", "--disabled", ...args])).definition.transport;
+  expect(await transportOf("quoted", "srv -y 'a b'")).toMatchObject({
+    command: "srv",
+    args: ["-y", "a b"],
+  });
+  expect((await transportOf("spaced", "/opt/My Tools/srv")).command).toBe("/opt/My Tools/srv");
+  const shared = await transportOf("ours", "--space", "workspace", "--cwd", "sub", "--", "srv");
+  expect(shared.cwd).toBe("${workspace}/sub");
+  for (const words of ["srv -y x", "srv run -e A=1 image"]) {
+    const { code, stderr } = await box.cli(["add", "x", ...words.split(" ")]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining("after `--`")]);
+  }
+});
+
 test("a URL is added with its headers", async () => {
   const box = sandbox();
   const { url } = await httpMock(box, { era: "modern" });

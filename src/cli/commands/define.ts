@@ -19,11 +19,12 @@ import { shortPath } from "../terminal/format.ts";
 import { warn } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { dim } from "../terminal/text.ts";
+import { AFTER_DASHES } from "../usage.ts";
 import { offerText, warnOfRepairs } from "../views/servers.ts";
 
 type Saved = Result<"servers.add">;
 type AddOptions = Pick<Params<"servers.add">, "space"> & { force?: boolean; from?: string };
-type EditOptions = { unset?: string[]; from?: string };
+type EditOptions = { unset?: string[]; from?: string; cwd?: string };
 
 const FROM_OPTION = [
   "--from <file>",
@@ -77,7 +78,7 @@ async function add(
     const hint = `Run \`${start} -- COMMAND ARG…\` or \`${start} URL\`.`;
     throw usageError("The server's command or URL is missing.", hint);
   }
-  const definition = await definitionFrom({}, target, options);
+  const definition = await definitionFrom({}, target, await portable(context, space, options));
   const saved = await save(context, id, () =>
     context.client.request("servers.add", { id, definition, space, replace }),
   );
@@ -95,10 +96,11 @@ async function edit(
     save(context, id, () => context.client.request("servers.update", { id, definition }));
   const before = await read();
   if (options.from !== undefined || changesFields(target, options)) {
+    const changes = await portable(context, before.space, options);
     return report(
       context,
       "Saved",
-      await update(await definitionFrom(before.definition, target, options)),
+      await update(await definitionFrom(before.definition, target, changes)),
     );
   }
   const { editEntry } = await import("../input/editor.ts");
@@ -112,6 +114,17 @@ async function edit(
   else context.show(before, () => "Nothing was changed.");
 }
 
+/** A workspace's files are shared, so a folder within it is named without this machine's path. */
+async function portable(
+  context: Context,
+  space: string | undefined,
+  options: EditOptions,
+): Promise<EditOptions> {
+  const workspace = space === "workspace" && (await context.client.connect()).session?.workspace;
+  if (!workspace || !`${options.cwd}/`.startsWith(`${workspace}/`)) return options;
+  return { ...options, cwd: `\${workspace}${options.cwd?.slice(workspace.length)}` };
+}
+
 const changesFields = (target: string[], options: EditOptions): boolean =>
   target.length > 0 || options.unset !== undefined || hasEntryOptions(options);
 
@@ -120,6 +133,10 @@ async function definitionFrom(
   target: string[],
   options: EditOptions,
 ): Promise<JsonObject> {
+  // In `add db docker run -e A=1 image`, the -e is not meant for us.
+  if (target.length > 1 && hasEntryOptions(options) && !process.argv.includes("--")) {
+    throw usageError("It is unclear whose options these are.", AFTER_DASHES);
+  }
   if (options.from === undefined) {
     for (const name of options.unset ?? []) unsetField(entry, name);
     setTarget(entry, target);
@@ -149,13 +166,15 @@ async function save(context: Context, id: string, write: () => Promise<Saved>): 
   }
 }
 
-function report(context: Context, verb: string, saved: Saved): void {
+function report(context: Context, verb: "Added" | "Saved", saved: Saved): void {
   const { id, file, definition, discovery, error } = saved;
   context.show(saved, () => [
     `${verb} ${id}${discovery ? `: ${offerText(discovery)}` : ""}.`,
     dim(`  Defined in ${shortPath(file)}.`),
-    definition.transport.type === "stdio" && dim("  It runs as you, with full local access."),
-    discovery && discovery.counts.tools > 0 && dim(`  Next: mcpkeep tools ${shellWord(id)}`),
+    verb === "Added" && [
+      definition.transport.type === "stdio" && dim("  It runs as you, with full local access."),
+      discovery && discovery.counts.tools > 0 && dim(`  Next: mcpkeep tools ${shellWord(id)}`),
+    ],
   ]);
   if (discovery) warnOfRepairs(discovery);
   if (error) warn(`It is saved, but its tools could not be read. ${error.message}`, error.hint);

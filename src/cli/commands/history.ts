@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import type { Client } from "../../ipc/client.ts";
 import type { Params } from "../../ipc/methods/index.ts";
 import type { CallStateName, LoggedCall } from "../../ipc/shapes/call.ts";
 import type { Context } from "../context.ts";
@@ -11,6 +12,7 @@ import { callDetail, callLine, callTable } from "../views/calls.ts";
 type Query = Params<"calls.list">;
 
 interface HistoryOptions extends Omit<Query, "role" | "run" | "workspace"> {
+  byRole?: string;
   here?: boolean;
   follow?: boolean;
 }
@@ -38,6 +40,7 @@ export function register(program: Command, context: Context): void {
     .option("--unfinished", "only calls that have not ended")
     .option("--mutating", "only calls that may change things")
     .option("--client <name>", "only calls by this client")
+    .option("--by-role <role>", "only calls under this role, from any workspace")
     .option("--here", "only calls from this workspace")
     .option("--since <time>", "from this long ago, such as 2h, or from this date", moment)
     .option("--until <time>", "up to this long ago, or to this date", moment)
@@ -48,33 +51,35 @@ export function register(program: Command, context: Context): void {
     )
     .option("--cursor <cursor>", "the page that an earlier listing named")
     .option("-f, --follow", "go on to show calls as they happen")
-    .addHelpText("after", "\nHere --role, --run and --workspace are filters too.")
-    .action(async (callId: string | undefined, { follow, here, ...options }: HistoryOptions) => {
-      if (callId !== undefined) {
-        if (follow)
-          throw usageError("--follow is for the list.", "`mcpkeep wait CALL` follows one call.");
-        const call = await context.client.request("calls.get", { callId, masked: true });
-        return context.show(call, callDetail);
-      }
-      const { role, run, workspace: named } = context.caller;
-      const { session } = await context.client.connect();
-      const workspace = here || named ? (session?.workspace ?? process.cwd()) : undefined;
-      const limit = process.stdout.isTTY ? PAGE : undefined;
-      const query = { limit, ...options, role, run, workspace };
-      await (follow ? followCalls(context, query) : listCalls(context, query));
-    });
+    .addHelpText("after", "\nHere --run and --workspace are filters too.")
+    .action(
+      async (callId: string | undefined, { follow, here, byRole, ...options }: HistoryOptions) => {
+        if (callId !== undefined) {
+          if (follow)
+            throw usageError("--follow is for the list.", "`mcpkeep wait CALL` follows one call.");
+          const call = await context.client.request("calls.get", { callId, masked: true });
+          return context.show(call, callDetail);
+        }
+        const { run, workspace: named } = context.caller;
+        // Looking at a run must not join it, which would keep its processes alive.
+        const client = await context.newClient({ run: undefined }).connect();
+        const workspace = here || named ? (client.session?.workspace ?? process.cwd()) : undefined;
+        const limit = process.stdout.isTTY ? PAGE : undefined;
+        const query = { limit, ...options, role: byRole, run, workspace };
+        await (follow ? followCalls : listCalls)(context, client, query);
+      },
+    );
 }
 
-async function listCalls(context: Context, query: Query): Promise<void> {
-  const page = await context.client.request("calls.list", query);
+async function listCalls(context: Context, client: Client, query: Query): Promise<void> {
+  const page = await client.request("calls.list", query);
   context.show(page, ({ calls }) => (calls.length > 0 ? callTable(calls) : "No calls."));
   if (page.nextCursor && !context.json)
     note(dim(`For older calls, add --cursor ${page.nextCursor}`));
 }
 
 /** Shows the latest calls, oldest first, and then each change of state until Ctrl-C. */
-async function followCalls(context: Context, query: Query): Promise<never> {
-  const { client } = context;
+async function followCalls(context: Context, client: Client, query: Query): Promise<never> {
   const shown = new Map<string, CallStateName>();
   const show = (call: LoggedCall): void => {
     if (shown.get(call.callId) === call.state) return;

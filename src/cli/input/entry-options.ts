@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import splitWords from "string-argv";
 import { isObject, type JsonObject } from "../../common/json.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { usageError } from "../exit-status.ts";
@@ -75,7 +77,8 @@ export const hasEntryOptions = (options: JsonObject): boolean =>
   fields().some(({ option }) => options[option.attributeName()] !== undefined);
 
 /** Puts a command or a URL into an entry, keeping the rest of a transport of the same kind. */
-export function setTarget(entry: JsonObject, [first, ...args]: string[]): void {
+export function setTarget(entry: JsonObject, words: string[]): void {
+  const [first, ...args] = isCommandLine(words) ? splitWords(words.join()) : words;
   if (first === undefined) return;
   const isUrl = /^[a-z][a-z\d+.-]*:\/\//i.test(first);
   if (isUrl && args.length > 0) {
@@ -84,6 +87,11 @@ export function setTarget(entry: JsonObject, [first, ...args]: string[]): void {
   const target = isUrl ? { type: "http", url: first } : { type: "stdio", command: first, args };
   const earlier = isObject(entry.transport) ? entry.transport : {};
   entry.transport = earlier.type === target.type ? { ...earlier, ...target } : target;
+}
+
+/** A whole command in one pair of quotes, as opposed to a path with a space in it. */
+function isCommandLine([first = "", ...rest]: string[]): boolean {
+  return rest.length === 0 && /^[\w.-]+\s+\S/.test(first) && !existsSync(first);
 }
 
 export function applyEntryOptions(entry: JsonObject, options: JsonObject): void {

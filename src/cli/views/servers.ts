@@ -2,7 +2,7 @@ import { shellWord } from "../../common/shell.ts";
 import type { Result } from "../../ipc/methods/index.ts";
 import type { ServerExit, ServerState, ServerStatus } from "../../ipc/shapes/server.ts";
 import { count, duration, since, size } from "../terminal/format.ts";
-import { type Lines, warn } from "../terminal/output.ts";
+import { joinLines, type Lines, warn } from "../terminal/output.ts";
 import { fields, table } from "../terminal/table.ts";
 import { bold, dim, green, indent, red, yellow } from "../terminal/text.ts";
 import { problemLines } from "./problems.ts";
@@ -58,15 +58,13 @@ function troubleOf({ id, state, error, lastExit }: ServerStatus): Lines {
     needs_login: `Run \`mcpkeep login ${word}\`.`,
     unresponsive: `It doesn't answer, and may only be busy. \`mcpkeep restart ${word}\` ends it.`,
   };
-  const said = error?.message ?? advice[state];
-  // A failed start's message already quotes how the server ended.
-  const exit = lastExit && !said?.includes(tailOf(lastExit).at(-1) ?? "\0") && exitLines(lastExit);
-  const [first, ...rest] = [said, ...(exit || []), error?.hint && dim(error.hint)].filter(
-    (line) => typeof line === "string",
-  );
-  return (
-    first !== undefined && ["", indent([`${bold(id)}: ${first}`, ...rest].join("\n")).slice(2)]
-  );
+  const lines = joinLines([
+    error?.message ?? advice[state],
+    // That error already tells how the server ended.
+    lastExit && error?.code !== "server_exited" && exitLines(lastExit),
+    error && dim(error.hint),
+  ]);
+  return lines !== undefined && ["", bold(id), indent(lines)];
 }
 
 const tailOf = ({ stderrTail }: ServerExit): string[] =>
