@@ -4,6 +4,13 @@ export const MASK = "********";
 
 // Masking anything shorter would shred ordinary text.
 const MIN_SECRET_LENGTH = 6;
+const MIN_SECRET_LINE_LENGTH = 16;
+
+/** A key of several lines that a server writes to stderr reaches the log a line at a time. */
+function withItsLines(secret: string): string[] {
+  const lines = secret.split("\n").map((line) => line.trim());
+  return [secret, ...lines.filter((line) => line.length >= MIN_SECRET_LINE_LENGTH)];
+}
 
 /** Masks the secret values it has been shown, wherever they turn up in text or JSON text. */
 export class Redactor {
@@ -11,10 +18,11 @@ export class Redactor {
 
   learn(secrets: Iterable<string>): void {
     const spellings = new Set(this.#spellings);
-    for (const secret of secrets) {
+    for (const secret of [...secrets].flatMap(withItsLines)) {
       if (secret.length < MIN_SECRET_LENGTH) continue;
       const inJson = JSON.stringify(secret).slice(1, -1);
       spellings.add(secret).add(inJson).add(JSON.stringify(inJson).slice(1, -1));
+      spellings.add(encodeURIComponent(secret.toWellFormed()));
       spellings.add(new URLSearchParams({ "": secret }).toString().slice(1));
     }
     // Longest first, so that a secret which contains another is masked whole.

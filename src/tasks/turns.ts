@@ -15,7 +15,7 @@ export class Turns {
   take(call: CallRecord, key: string, concurrency: number): Promise<void> | undefined {
     const had = this.#turns.get(call);
     if (had) return had.granted;
-    const queue = this.#queue(key);
+    const queue = this.#queue(key, concurrency);
     if (queue.concurrency !== concurrency) queue.concurrency = concurrency;
 
     const turn: Turn = { granted: undefined, end: () => {} };
@@ -39,10 +39,10 @@ export class Turns {
     this.#turns.delete(call);
   }
 
-  #queue(key: string): PQueue {
+  #queue(key: string, concurrency: number): PQueue {
     let queue = this.#queues.get(key);
     if (!queue) {
-      queue = new PQueue().on("idle", () => this.#queues.delete(key));
+      queue = new PQueue({ concurrency }).on("idle", () => this.#queues.delete(key));
       this.#queues.set(key, queue);
     }
     return queue;

@@ -27,7 +27,7 @@ export class Sandbox {
     const { PATH } = daemonEnvironment(process.env);
     // Every process of this sandbox inherits LC_SANDBOX, so that none can be left behind.
     const own = { HOME: this.userHome, MCPKEEP_HOME: this.home, LC_SANDBOX: this.root };
-    this.env = { PATH, SHELL: "/bin/sh", ...own, ...env };
+    this.env = { PATH, SHELL: "/bin/sh", MCPKEEP_SECRET_STORE: "file", ...own, ...env };
   }
 
   mkdir(path) {
