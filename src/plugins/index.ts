@@ -2,12 +2,31 @@ import type { Auth } from "../auth/index.ts";
 import type { Home } from "../common/home.ts";
 import type { Logger } from "../common/logger.ts";
 import type { ReadOnlySpace } from "../config/model.ts";
+import { Installed } from "./installed.ts";
+import { Installer } from "./installer.ts";
 
 export interface Plugins {
   /** The built-in space and the plugins' space. */
   spaces: ReadOnlySpace[];
+  installed: Installed;
+  installer: Installer;
 }
 
-export function createPlugins(_deps: { home: Home; log: Logger; auth: Auth }): Plugins {
-  return { spaces: [] };
+export function createPlugins({
+  home,
+  log,
+  auth,
+}: {
+  home: Home;
+  log: Logger;
+  auth: Auth;
+}): Plugins {
+  const installed = new Installed(home);
+  const installer = new Installer({
+    installed,
+    secrets: auth.secrets,
+    scratchDir: home.stateDir,
+    log,
+  });
+  return { spaces: [installed], installed, installer };
 }

@@ -1,3 +1,79 @@
+import { z } from "zod";
+import { problem } from "../shapes/entry.ts";
+import { listedPlugin, plugin, review, settingValue, sha256 } from "../shapes/plugin.ts";
 import type { Methods } from "./define.ts";
 
-export const pluginMethods = {} satisfies Methods;
+const none = z.strictObject({});
+const name = z.string().min(1);
+
+const origin = {
+  source: z.string().min(1).optional().describe("The bundle's path or URL"),
+  library: name.optional().describe("Instead of `source`: a plugin that the library lists"),
+};
+
+const settings = z
+  .record(z.string(), settingValue.nullable())
+  .default({})
+  .describe("Text is read as the setting's type. Null unsets one; those left out stay");
+
+const consent = {
+  sha256: sha256.optional().describe("From `plugins.inspect`, to install only what was shown"),
+  allowUnsigned: z.boolean().default(false),
+  trustKey: sha256.optional().describe("The key it must be signed by. It replaces a pinned one"),
+  settings,
+};
+
+export const pluginMethods = {
+  "plugins.inspect": {
+    summary: "Fetches and verifies a bundle, and tells what installing it would do. Runs nothing.",
+    params: z.strictObject({
+      ...origin,
+      name: name.optional().describe("The plugin to update. Alone, it looks where that came from"),
+    }),
+    result: review,
+  },
+  "plugins.install": {
+    summary: "Installs a bundle and pins its key. Over a plugin of its name, it is an update.",
+    params: z.strictObject({ ...origin, ...consent }),
+    result: plugin,
+  },
+  "plugins.update": {
+    summary: "Replaces a plugin, by default from where it came. Running calls finish first.",
+    params: z.strictObject({ name, ...origin, ...consent }),
+    result: plugin,
+  },
+  "plugins.list": {
+    summary: "Lists the installed plugins.",
+    params: none,
+    result: z.object({ plugins: z.array(plugin), problems: z.array(problem) }),
+  },
+  "plugins.get": {
+    summary: "Returns one installed plugin.",
+    params: z.strictObject({ name }),
+    result: plugin,
+  },
+  "plugins.configure": {
+    summary: "Changes a plugin's settings. Sensitive ones go to the secret store.",
+    params: z.strictObject({ name, settings }),
+    result: plugin,
+  },
+  "plugins.remove": {
+    summary: "Removes a plugin with its files, settings, secrets and pinned key.",
+    params: z.strictObject({ name }),
+    result: z.object({ name }),
+  },
+  "plugins.browse": {
+    summary: "Lists what the library offers. Without a library, `library` is absent.",
+    params: none,
+    result: z.object({
+      library: z.string().optional(),
+      plugins: z.array(listedPlugin),
+      skipped: z.array(z.string()).describe("Why entries of the index were left out"),
+    }),
+  },
+  "plugins.setLibrary": {
+    summary: "Sets the library's index, once it has been read. Null leaves none.",
+    params: z.strictObject({ library: z.string().min(1).nullable().describe("A path or URL") }),
+    result: z.object({ library: z.string().optional() }),
+  },
+} satisfies Methods;

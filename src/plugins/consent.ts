@@ -1,0 +1,65 @@
+// What must hold before a verified bundle may take its place.
+import { UserError } from "../common/errors.ts";
+import { shellWord } from "../common/shell.ts";
+import type { Installation, Verified } from "./model.ts";
+import { shown } from "./source.ts";
+
+export interface Consent {
+  sha256?: string;
+  allowUnsigned: boolean;
+  trustKey?: string;
+}
+
+export const changesKey = ({ publisher }: Verified, old: Installation | undefined): boolean =>
+  old?.publisher !== undefined && old.publisher.key !== publisher?.key;
+
+/** The refusals that no consent lifts. `name` is the plugin that it was meant to update. */
+export function requireSuccessor(
+  { manifest, publisher, source }: Verified,
+  old: Installation | undefined,
+  name: string | undefined,
+): void {
+  if (name !== undefined && name !== manifest.name) {
+    const message = `${shown(source)} is the plugin ${JSON.stringify(manifest.name)}, not ${JSON.stringify(name)}.`;
+    throw new UserError("wrong_plugin", message, {
+      hint: "Install it with `mcpkeep plugin install`.",
+    });
+  }
+  // Anyone can strip a signature, and the update would inherit the plugin's secrets.
+  if (old?.publisher && !publisher) {
+    const message = `${shown(source)} is unsigned, and the installed ${manifest.name} is signed by a pinned key.`;
+    throw new UserError("unsigned_bundle", message, {
+      hint: `Get a signed bundle, or first run \`mcpkeep plugin remove ${shellWord(manifest.name)}\`.`,
+    });
+  }
+}
+
+export function requireConsent(
+  bundle: Verified,
+  old: Installation | undefined,
+  { sha256, allowUnsigned, trustKey }: Consent,
+): void {
+  const label = shown(bundle.source);
+  const key = bundle.publisher?.key;
+  if (sha256 !== undefined && sha256 !== bundle.sha256) {
+    const message = `${label} is not the bundle that was expected: its SHA-256 is ${bundle.sha256}.`;
+    throw new UserError("bundle_changed", message, { hint: "Review it again as it is now." });
+  }
+  if (trustKey !== undefined && trustKey !== key) {
+    throw new UserError("key_mismatch", `${label} is not signed by the key ${trustKey}.`, {
+      hint: "Check the key and the bundle with the publisher.",
+    });
+  }
+  if (key === undefined && !allowUnsigned) {
+    const message = `${label} is unsigned, so nothing shows who made it or whether it was changed.`;
+    throw new UserError("unsigned_bundle", message, {
+      hint: "If you trust where it came from, add --allow-unsigned.",
+    });
+  }
+  if (trustKey === undefined && changesKey(bundle, old)) {
+    const message = `${label} is signed by another key than the one pinned for ${bundle.manifest.name}, ${old?.publisher?.key}.`;
+    throw new UserError("key_changed", message, {
+      hint: `If the publisher confirms the new key, add --trust-key ${key}.`,
+    });
+  }
+}

@@ -1,0 +1,103 @@
+// From a manifest's variables to an entry. Whatever a manifest or a setting says ends up as plain
+// text in it: the only references are those to the plugin's own secrets.
+import { homedir } from "node:os";
+import { delimiter, join, sep } from "node:path";
+import { escapeTemplate } from "../config/variables.ts";
+import { type Entry, entry } from "../ipc/shapes/entry.ts";
+import type { Installation, Option } from "./model.ts";
+
+type Piece = string | { secret: string };
+
+const VARIABLE = /(\$\{[^${}]+\})/;
+const SETTING = /^\$\{user_config\.([^${}]+)\}$/;
+/** Text as the fallback of a variable that nobody has, where the syntax knows no other escape. */
+const quoted = (text: string): string => `\${env:mcpkeep.unset:-${text}}`;
+
+export const settingsNamedIn = (text: string): string[] =>
+  text.split(VARIABLE).flatMap((part) => SETTING.exec(part)?.[1] ?? []);
+
+export function entryOf({ manifest, settings }: Installation, folder: string): Entry {
+  const places = placesOf(folder);
+  const options = new Map(manifest.options.map((option) => [option.key, option]));
+  const optionAt = (text: string): Option | undefined => {
+    const key = SETTING.exec(text)?.[1];
+    return key === undefined ? undefined : options.get(key);
+  };
+  const itemsOf = (option: Option): Piece[] => {
+    const stored = settings.find(({ key }) => key === option.key);
+    if (!stored)
+      return [option.default ?? []].flat().map((item) => defaultOf(option, item, places));
+    if ("secrets" in stored) return stored.secrets.map((secret) => ({ secret }));
+    return [stored.value].flat().map(String);
+  };
+  const piecesOf = (part: string): Piece[] => {
+    const option = optionAt(part);
+    if (!option) return [places.get(part) ?? part];
+    const separator = isPath(option) ? delimiter : ",";
+    return itemsOf(option).flatMap((item, index) => (index === 0 ? [item] : [separator, item]));
+  };
+  const fill = (text: string): string => templateOf(text.split(VARIABLE).flatMap(piecesOf));
+  const isUnset = (text: string): boolean => {
+    const option = optionAt(text);
+    return option !== undefined && itemsOf(option).length === 0;
+  };
+
+  const { command, args, env } = manifest.launch;
+  return entry.parse({
+    displayName: manifest.displayName,
+    transport: {
+      type: "stdio",
+      command: fill(command) || quoted(""),
+      args: args.flatMap((text) => {
+        const option = optionAt(text);
+        return option?.multiple ? itemsOf(option).map((item) => templateOf([item])) : fill(text);
+      }),
+      env: Object.fromEntries(
+        Object.entries(env).flatMap(([name, text]) => (isUnset(text) ? [] : [[name, fill(text)]])),
+      ),
+      cwd: escapeTemplate(folder),
+    },
+  });
+}
+
+export const isPath = ({ type }: Option): boolean => type === "directory" || type === "file";
+
+function placesOf(folder: string): Map<string, string> {
+  const home = homedir();
+  const places = {
+    __dirname: folder,
+    HOME: home,
+    DESKTOP: join(home, "Desktop"),
+    DOCUMENTS: join(home, "Documents"),
+    DOWNLOADS: join(home, "Downloads"),
+    pathSeparator: sep,
+    "/": sep,
+  };
+  return new Map(Object.entries(places).map(([name, value]) => [`\${${name}}`, value]));
+}
+
+function defaultOf(option: Option, item: unknown, places: Map<string, string>): string {
+  const text = isPath(option) ? String(item).replace(/^~(?=\/|$)/, "${HOME}") : String(item);
+  return text
+    .split(VARIABLE)
+    .map((part) => places.get(part) ?? part)
+    .join("");
+}
+
+/** Text is joined before it is escaped, so that no two pieces can spell a reference together. */
+function templateOf(pieces: Piece[]): string {
+  let template = "";
+  let text = "";
+  for (const piece of pieces) {
+    if (typeof piece === "string") {
+      text += piece;
+      continue;
+    }
+    const stem = text.slice(0, text.search(/(?<!\$)\$*$/));
+    const dollars = text.slice(stem.length);
+    template += `${escapeTemplate(stem)}${dollars && quoted(dollars)}\${secret:${piece.secret}}`;
+    text = "";
+  }
+  template += escapeTemplate(text);
+  return /^~(\/|$)/.test(template) ? quoted("") + template : template;
+}

@@ -1,0 +1,102 @@
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { z } from "zod";
+import { UserError } from "../common/errors.ts";
+import { isObject } from "../common/json.ts";
+import { MIB } from "../common/limits.ts";
+import { didYouMean } from "../common/suggest.ts";
+import { RecordFile } from "../config/record-file.ts";
+import { sha256 } from "../ipc/shapes/plugin.ts";
+import type { Origin } from "./bundle.ts";
+import { firstFault, readDocument } from "./document.ts";
+import { readSource, shown } from "./source.ts";
+
+const FORMAT = 1;
+const MAX_INDEX_BYTES = 2 * MIB;
+const MAX_REASONS = 100;
+
+const listing = z.object({
+  name: z.string().min(1),
+  displayName: z.string().optional(),
+  version: z.string().min(1),
+  description: z.string().default(""),
+  author: z.string().optional(),
+  url: z.string().min(1),
+  sha256,
+});
+
+interface Index {
+  plugins: (Omit<z.output<typeof listing>, "url"> & { url: URL })[];
+  skipped: string[];
+}
+
+/** The one JSON index of bundles that the person has chosen, if any. */
+export class Library {
+  readonly #choice: RecordFile<{ url: string }>;
+
+  constructor(dir: string) {
+    this.#choice = new RecordFile(join(dir, "library.json"), z.object({ url: z.url() }));
+  }
+
+  get url(): URL | undefined {
+    this.#choice.refresh();
+    this.#choice.requireWritable();
+    const [choice] = this.#choice.records;
+    return choice && new URL(choice.url);
+  }
+
+  async choose(url: URL | undefined): Promise<void> {
+    if (url) await readIndex(url);
+    this.#choice.update(() => (url ? [{ url: url.href }] : []));
+  }
+
+  async find(name: string): Promise<Origin> {
+    const { url } = this;
+    if (!url) {
+      const message = `There is no library to look for ${JSON.stringify(name)} in.`;
+      throw new UserError("library_unset", message, {
+        hint: "Give the bundle's path or URL, or run `mcpkeep plugin library PATH|URL`.",
+      });
+    }
+    const { plugins } = await readIndex(url);
+    const listed = plugins.find((plugin) => plugin.name === name);
+    if (listed) return { url: listed.url, listed };
+    const names = plugins.map((plugin) => plugin.name);
+    throw new UserError("unknown_plugin", `The library does not list ${JSON.stringify(name)}.`, {
+      hint: `${didYouMean(name, names)}Run \`mcpkeep plugin browse\`.`,
+    });
+  }
+}
+
+/** One bad entry is left out, and does not take the rest with it. */
+export async function readIndex(url: URL): Promise<Index> {
+  const refusal = (fault: string): UserError =>
+    new UserError("invalid_library", `${shown(url)} is not a library's index. ${fault}`, {
+      hint: "Correct it, or choose another with `mcpkeep plugin library PATH|URL`.",
+    });
+  const index = readDocument(await buffer(readSource(url, MAX_INDEX_BYTES)), refusal);
+  if (!isObject(index) || !Array.isArray(index.plugins))
+    throw refusal('It has no list of "plugins".');
+  if (index.version !== FORMAT)
+    throw refusal(`This mcpkeep reads those with "version": ${FORMAT}.`);
+
+  const plugins = new Map<string, Index["plugins"][number]>();
+  const skipped: string[] = [];
+  const admit = (item: unknown): string | undefined => {
+    const { data, error } = listing.safeParse(item);
+    if (error) return firstFault(error);
+    const bundle = URL.parse(data.url, url.href);
+    const isLocal = url.protocol === "file:" && bundle?.protocol === "file:" && bundle.host === "";
+    if (!bundle || !(isLocal || /^https?:$/.test(bundle.protocol)))
+      return '"url" is neither a web address nor relative to the index.';
+    if (plugins.has(data.name)) return "An earlier entry has its name.";
+    plugins.set(data.name, { ...data, url: bundle });
+    return undefined;
+  };
+  for (const [position, item] of index.plugins.entries()) {
+    const fault = admit(item);
+    if (fault !== undefined && skipped.push(`Entry ${position + 1}: ${fault}`) > MAX_REASONS)
+      throw refusal(`Over ${MAX_REASONS} entries are faulty. ${skipped[0]}`);
+  }
+  return { plugins: [...plugins.values()], skipped };
+}

@@ -1,0 +1,109 @@
+// Where a bundle or a library's index is, and reading it from there.
+import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { codeOf, messageOf, UserError } from "../common/errors.ts";
+import { httpFetch, isLoopback } from "../common/http.ts";
+import { MIB } from "../common/limits.ts";
+import { isMissing } from "../config/text-file.ts";
+
+const SILENCE_LIMIT_MS = 30_000;
+const MAX_REDIRECTS = 10;
+
+/** A path as a person types it. */
+export const absolutePath = (path: string, cwd: string): string =>
+  resolve(cwd, path.replace(/^~(?=\/|$)/, homedir));
+
+export function locate(pathOrUrl: string, cwd: string): URL {
+  if (!/^[a-z][a-z\d+.-]*:\/\//i.test(pathOrUrl))
+    return pathToFileURL(absolutePath(pathOrUrl, cwd));
+  const url = URL.parse(pathOrUrl);
+  if (url && (url.protocol !== "file:" || url.host === "")) return url;
+  throw new UserError("invalid_source", "That is not a valid URL.", {
+    hint: "Give an https URL or a file's path.",
+  });
+}
+
+/** Without the parts of a URL that may hold a token. */
+export function shown(location: URL | string): string {
+  const url = new URL(location);
+  return url.protocol === "file:"
+    ? fileURLToPath(url)
+    : `${url.protocol}//${url.host}${url.pathname}`;
+}
+
+export async function* readSource(url: URL, maxBytes: number): AsyncGenerator<Uint8Array> {
+  const checkSize = (bytes: number): void => {
+    if (bytes <= maxBytes) return;
+    throw new UserError("too_large", `${shown(url)} is over the limit of ${maxBytes / MIB} MiB.`, {
+      hint: "Check that it is the right file.",
+    });
+  };
+  let total = 0;
+  try {
+    for await (const chunk of (url.protocol === "file:" ? fromFile : fromWeb)(url, checkSize)) {
+      checkSize((total += chunk.length));
+      yield chunk;
+    }
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    if (isMissing(error)) {
+      throw new UserError("file_not_found", `There is no file ${shown(url)}.`, {
+        hint: "Check the path.",
+      });
+    }
+    const cause = (error as Error).cause ?? error;
+    throw unreadable(url, codeOf(cause) ?? messageOf(cause));
+  }
+}
+
+async function* fromFile(url: URL, checkSize: (bytes: number) => void): AsyncGenerator<Uint8Array> {
+  const stats = await stat(url);
+  if (!stats.isFile()) throw unreadable(url, "it is not a regular file");
+  checkSize(stats.size);
+  yield* createReadStream(url, { highWaterMark: MIB });
+}
+
+async function* fromWeb(url: URL, checkSize: (bytes: number) => void): AsyncGenerator<Uint8Array> {
+  const abort = new AbortController();
+  const giveUp = (): void => abort.abort(unreadable(url, "the server stopped answering"));
+  const silence = setTimeout(giveUp, SILENCE_LIMIT_MS);
+  try {
+    const response = await followRedirects(url, abort.signal);
+    if (!response.ok) throw unreadable(url, `HTTP ${response.status}`);
+    checkSize(Number(response.headers.get("content-length")));
+    for await (const chunk of response.body ?? []) {
+      silence.refresh();
+      yield chunk;
+    }
+  } finally {
+    clearTimeout(silence);
+    abort.abort();
+  }
+}
+
+/** By hand, so that no step of the way is plain HTTP. */
+async function followRedirects(start: URL, signal: AbortSignal): Promise<Response> {
+  for (let url = start, hops = 0; hops <= MAX_REDIRECTS; hops++) {
+    const isSecure = url.protocol === "https:" || (url.protocol === "http:" && isLoopback(url));
+    if (!isSecure || url.username || url.password) {
+      const fault = isSecure ? "has a user name or password in it" : "is not an https URL";
+      throw new UserError("invalid_source", `${shown(url)} ${fault}.`, {
+        hint: "Use a plain https URL, or download the file and give its path.",
+      });
+    }
+    const response = await httpFetch(url, { signal, redirect: "manual" });
+    const next = response.headers.get("location");
+    if (next === null || response.status < 300 || response.status > 399) return response;
+    await response.body?.cancel();
+    url = new URL(next, url);
+  }
+  throw unreadable(start, "too many redirects");
+}
+
+const unreadable = (url: URL, reason: string): UserError =>
+  new UserError("source_unreadable", `Cannot read ${shown(url)}: ${reason}.`, {
+    hint: "Check the path or URL, then try again.",
+  });
