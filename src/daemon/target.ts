@@ -1,5 +1,5 @@
 import { UserError } from "../common/errors.ts";
-import { isObject } from "../common/json.ts";
+import { isObject, type JsonObject } from "../common/json.ts";
 import { shellWord } from "../common/shell.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { toolFilter } from "../config/filters.ts";
@@ -45,6 +45,15 @@ export class Target {
         hint: `Switch "capabilities.${capability}" on with \`mcpkeep edit ${shellWord(this.server.id)}\`.`,
       },
     );
+  }
+
+  /** A request that is no tool call, under the capability that it needs. */
+  async ask(needs: ListName, method: string, params: JsonObject): Promise<JsonObject> {
+    this.require(needs);
+    const { resultType, ...result } = await this.instance.ask(method, params);
+    if (resultType === undefined || resultType === "complete") return result;
+    const message = `${this.server.id} asks for input during ${method}; mcpkeep relays that only in tool calls.`;
+    throw new UserError("unsupported_request", message, { hint: "Use one of its tools for this." });
   }
 
   /** From the catalogue as it stands. Undefined if the list was never read. */

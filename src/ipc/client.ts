@@ -25,7 +25,7 @@ type Filter = Omit<Params<"events.subscribe">, "subscriptionId">;
 const STARTS_CALL = /^(tools\.call|roles\.requestServer|calls\.undo|panels\.call)$/;
 /** Other methods that do no harm when they arrive twice. */
 const REPEATABLE =
-  /^(calls|events|tools|resources|prompts|completions)\.|\.(list|get|read|status|inspect|discover|halt|resume|end)$/;
+  /^(calls|events|tools|resources|prompts|completions|board)\.|\.(list|get|read|status|inspect|discover|halt|resume|end)$/;
 const MAX_RECONNECTS_IN_A_ROW = 20;
 const RESTART_HOLD_BACK_MS = 5000;
 

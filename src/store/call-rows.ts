@@ -82,6 +82,8 @@ export class CallRows {
       ofOrigin.add(`${column} = ?`, filter[column]);
     }
     if (filter.mutating !== undefined) ofOrigin.add("read_only = ?", Number(!filter.mutating));
+    if (filter.panelReads !== undefined)
+      ofOrigin.add("(read_only AND from_panel) = ?", Number(filter.panelReads));
     ofOrigin.add("role IS ?", scope?.role);
     ofOrigin.add("workspace IS ?", scope?.workspace);
 

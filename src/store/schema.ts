@@ -13,7 +13,8 @@ const MIGRATIONS = [
     workspace TEXT AS (origin ->> 'workspace') STORED,
     role TEXT AS (origin ->> 'role') STORED,
     run TEXT AS (origin ->> 'run') STORED,
-    read_only INTEGER AS (origin ->> 'readOnly') STORED
+    read_only INTEGER AS (origin ->> 'readOnly') STORED,
+    from_panel INTEGER AS (origin ->> 'parentCallId' IS NOT NULL) STORED
   );
 
   -- The payloads come last, so that a listing never reads their overflow pages.

@@ -101,8 +101,9 @@ export class Dispatcher {
   }
 
   #takeTurnInRun(call: CallRecord): Promise<void> | undefined {
-    const { readOnly, run, workspace, server } = call.origin.facts;
-    if (readOnly || run === undefined) return undefined;
+    const { readOnly, run, workspace, server, parentCallId } = call.origin.facts;
+    // A panel's call has its parent's run, and the parent may be waiting for that very click.
+    if (readOnly || run === undefined || parentCallId !== undefined) return undefined;
     return this.#runs.take(call, JSON.stringify([workspace, run, server]), 1);
   }
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../common/json.ts";
+import { isObject, type JsonObject } from "../common/json.ts";
 import type { Hint } from "../ipc/shapes/call.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
 import type { Instance } from "../supervisor/instance.ts";
@@ -20,6 +20,10 @@ export interface Origin extends Subject, Caller {
   launchDigest: string;
   /** The daemon runs it itself, as the action named by `tool`. */
   action?: true;
+  /** The `ui://` resource that shows the call (MCP Apps). */
+  panel?: string;
+  /** The call whose panel made this one. */
+  parentCallId?: string;
 }
 
 type Marks = Pick<Origin, "readOnly" | "idempotent" | "openWorld">;
@@ -48,8 +52,14 @@ export function toolOrigin(caller: Caller, { server }: Instance, tool: Tool): Or
     remote,
     identity,
     launchDigest,
+    panel: panelOf(tool),
     ...caller,
   };
+}
+
+function panelOf({ _meta }: Tool): string | undefined {
+  const uri = (isObject(_meta?.ui) ? _meta.ui.resourceUri : undefined) ?? _meta?.["ui/resourceUri"];
+  return typeof uri === "string" && uri.startsWith("ui://") ? uri : undefined;
 }
 
 export function actionOrigin(caller: Caller, tool: string, server = "mcpkeep"): Origin {

@@ -44,7 +44,8 @@ export function listedView(call: CallRecord, redactor: Redactor): LoggedCall {
 
 function loggedFields(call: CallRecord): LoggedCall {
   const { callId, shown, createdAt, endedAt } = call;
-  const { server, tool, client, agent, workspace, role, run } = call.origin.facts;
+  const { server, tool, client, agent, workspace, role, run, panel, parentCallId } =
+    call.origin.facts;
   return {
     callId,
     server,
@@ -55,6 +56,8 @@ function loggedFields(call: CallRecord): LoggedCall {
     ...particulars(call),
     files: call.files ?? nothingCovered(call),
     caller: { client, agent, workspace, role, run },
+    panel,
+    parentCallId,
     createdAt,
     durationMs:
       hasEnded(shown) && endedAt !== undefined ? Math.max(0, endedAt - createdAt) : undefined,

@@ -1,4 +1,3 @@
-import { UserError } from "../../common/errors.ts";
 import type { JsonObject } from "../../common/json.ts";
 import { RawJson } from "../../common/raw-json.ts";
 import { requireDefined } from "../../config/lookup.ts";
@@ -40,17 +39,7 @@ export function serverHandlers(services: Services): HandlersOf<typeof serverMeth
     params: JsonObject,
   ): Promise<RawJson> => {
     calls.halt.refuseIfActive();
-    const target = await access.target(session, id);
-    target.require(needs);
-    const { resultType, ...result } = await target.instance.ask(method, params);
-    if (resultType === undefined || resultType === "complete") return RawJson.of(result);
-    throw new UserError(
-      "unsupported_request",
-      `${id} asks for input during ${method}; mcpkeep relays that only in tool calls.`,
-      {
-        hint: "Use one of its tools for this.",
-      },
-    );
+    return RawJson.of(await (await access.target(session, id)).ask(needs, method, params));
   };
 
   const stopAll = async (session: Session, id: string): Promise<void> => {

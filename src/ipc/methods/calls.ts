@@ -23,6 +23,7 @@ export const callFilter = z.strictObject({
   state: callState.optional(),
   unfinished: z.boolean().optional(),
   mutating: z.boolean().optional(),
+  panelReads: z.boolean().optional().describe("False leaves out the read-only calls of panels"),
   client: z.string().optional(),
   role: z.string().optional(),
   run: z.string().optional(),

@@ -81,6 +81,8 @@ export const loggedCall = call.extend({
     role: z.string().optional(),
     run: z.string().optional(),
   }),
+  panel: z.string().optional().describe("The `ui://` resource that shows it; see `panels.get`"),
+  parentCallId: z.string().optional().describe("The call whose panel made this one"),
   createdAt: time,
   durationMs: z.number().optional(),
   isError: z.boolean().optional().describe("The tool itself reported an error"),
