@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, errorInfo } from "../common/errors.ts";
+import { codeOf, errorInfo, messageOf, UserError } from "../common/errors.ts";
 import type { Client } from "../ipc/client.ts";
 import type { Call, Progress, Question } from "../ipc/shapes/call.ts";
 import type { Event } from "../ipc/shapes/event.ts";
@@ -8,9 +8,11 @@ import { EXIT } from "./exit-status.ts";
 import { isInteractive, note, reportError } from "./terminal/output.ts";
 import { withProgress } from "./terminal/progress.ts";
 import { dim, oneLine } from "./terminal/text.ts";
+import { commandFor } from "./views/outcome.ts";
 
 const LINE_INTERVAL_MS = 1000;
 const CANCEL_RETRY_MS = 50;
+const DAEMON_GONE = /^daemon_(stopped|unreachable)$/;
 
 export interface Following {
   callId: string;
@@ -69,6 +71,15 @@ export async function followCall(context: Context, following: Following): Promis
       }
       return call;
     });
+  } catch (error) {
+    if (!DAEMON_GONE.test(codeOf(error) ?? "")) throw error;
+    throw new UserError(
+      "connection_lost",
+      `${messageOf(error)} The call's outcome is not known yet.`,
+      {
+        hint: `Run \`${commandFor("wait", callId)}\` to learn it, before you call again.`,
+      },
+    );
   } finally {
     done.abort();
     process.off("SIGINT", interrupt);

@@ -25,7 +25,8 @@ export function createProgram(): Command {
     .version(VERSION)
     .configureHelp({
       showGlobalOptions: true,
-      subcommandTerm: (command) => new Help().subcommandTerm(command).replace(" [options]", ""),
+      subcommandTerm: (command) =>
+        new Help().subcommandTerm(command).replace(/ \[(options|key=|command\|)[^\]]*\]/g, ""),
     })
     .configureOutput({ outputError: () => {} })
     .exitOverride();

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { gate, ledger, mock } from "../fixtures/servers/index.ts";
+import { gate, httpMock, ledger, mock } from "../fixtures/servers/index.ts";
 import { CLI, referenceServer, Sandbox } from "../support/index.ts";
 
 const box = new Sandbox();
@@ -178,4 +178,18 @@ test("an unknown outcome exits 4, and a halt refuses calls until resume", async 
   expect((await call("m.read")).code).toBe(1);
   await box.json(["resume"]);
   expect((await call("m.read")).code).toBe(0);
+});
+
+test("a stop during a remote task exits 4 with the command that fetches its result", async () => {
+  const door = gate(box);
+  await box.json(["add", "web", (await httpMock(box, { era: "modern" })).url]);
+  const child = box.spawn(["call", "web.task", "tag=far", `gate=${door.file}`, "--call-id", "far"]);
+  await expect.poll(async () => (await box.cli(["calls", "far"])).stdout).toMatch(/Outcome +task/);
+  await box.json(["stop"]);
+  expect(await child.done).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining("mcpkeep wait far"),
+  });
+  door.open();
+  expect((await box.cli(["wait", "far"])).stdout).toBe("task:far\n");
 });

@@ -46,7 +46,7 @@ export function register(program: Command, context: Context): void {
     .option("--until <time>", "up to this long ago, or to this date", moment)
     .option(
       "-n, --limit <count>",
-      `how many (default: ${PAGE} at a terminal, else 50)`,
+      `how many, up to ${MAX_PAGE} (default: ${PAGE} at a terminal, else 50)`,
       wholeNumber,
     )
     .option("--cursor <cursor>", "the page that an earlier listing named")

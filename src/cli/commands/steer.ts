@@ -89,7 +89,7 @@ export function register(program: Command, context: Context): void {
       const result = await withProgress("Halting", () => context.client.request("daemon.halt"));
       context.show(result, ({ cancelled, stopped }) => [
         `Halted. Cancelled ${count(cancelled.length, "call")}.`,
-        stopped.length > 0 && `Stopped, as they did not comply: ${stopped.join(", ")}.`,
+        stopped.length > 0 && `Stopped to make sure: ${stopped.join(", ")}.`,
         "New calls are refused until `mcpkeep resume`.",
       ]);
     });
