@@ -56,9 +56,10 @@ export async function followCall(context: Context, following: Following): Promis
 
   try {
     return await withProgress(label, async (update) => {
-      const show: Show = process.stderr.isTTY ? update : inLines();
+      const showLine = inLines();
       const onEvent = (event: Event): void => {
         const status = statusText(event);
+        const show: Show = status && process.stderr.isTTY ? update : showLine;
         if (status) show(`${label}: ${status}`, event.type === "progress");
         if (event.type !== "call" || event.call.question?.questionId === asking?.questionId) return;
         asking?.stop.abort();

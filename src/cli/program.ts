@@ -3,7 +3,7 @@ import { errorInfo } from "../common/errors.ts";
 import { VERSION } from "../common/package.ts";
 import { Context, type GlobalOptions } from "./context.ts";
 import { exitStatusOf } from "./exit-status.ts";
-import { printJson, reportError } from "./terminal/output.ts";
+import { printJson, reportError, write } from "./terminal/output.ts";
 
 const EXAMPLES = `
 Get started:
@@ -28,7 +28,7 @@ export function createProgram(): Command {
       subcommandTerm: (command) =>
         new Help().subcommandTerm(command).replace(/ \[(options|key=|command\|)[^\]]*\]/g, ""),
     })
-    .configureOutput({ outputError: () => {} })
+    .configureOutput({ writeOut: (text) => write(process.stdout, text), outputError: () => {} })
     .exitOverride();
 }
 

@@ -53,6 +53,10 @@ test("large output arrives whole, and a reader that leaves early causes no noise
   const child = box.spawn(["call", "m.big", "bytes=12000000"]);
   child.stdout.once("data", () => child.stdout.destroy());
   expect(await child.done).toMatchObject({ code: 0, stderr: "" });
+
+  const help = box.spawn(["--help"]);
+  help.stdout.destroy();
+  expect(await help.done).toMatchObject({ code: 0, stderr: "" });
 });
 
 test("after an upgrade, a notice points at restart", async () => {

@@ -53,7 +53,7 @@ test("a repeated key makes a list, and := overrides the schema", async () => {
 });
 
 test("text keeps no control character, our styles survive it, and JSON stays exact", () => {
-  const unit = fc.constantFrom(..."\u001B\u009B\u0007\r\u202E[]0;2Jma\n");
+  const unit = fc.constantFrom(..."\u001B\u009B\u0007\r\u202E[]0;2Jma\n".split(""));
   const controls = /(?!\n|\r\n)[\p{Cc}\u202E]/u;
   const property = fc.property(fc.string({ unit }), (text) => {
     expect(printable(text)).not.toMatch(controls);

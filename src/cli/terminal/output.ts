@@ -50,7 +50,8 @@ function writeLines(stream: NodeJS.WriteStream, lines: Lines): void {
   if (text !== undefined) write(stream, `${forStream(stream, text)}\n`);
 }
 
-function write(stream: NodeJS.WriteStream, data: string): void {
+/** Only for text that is already safe. */
+export function write(stream: NodeJS.WriteStream, data: string): void {
   if (!stream.listeners("error").includes(leaveIfUnread)) stream.on("error", leaveIfUnread);
   overlay.clear?.();
   stream.write(data);
