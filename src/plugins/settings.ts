@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { UserError } from "../common/errors.ts";
+import { shellWord } from "../common/shell.ts";
 import { didYouMean } from "../common/suggest.ts";
 import type { Setting, SettingValue } from "../ipc/shapes/plugin.ts";
 import { isPath } from "./launch.ts";
@@ -51,7 +52,7 @@ export function settle(
     // Never with the value, which may be a secret.
     const refusal = (fault: string): UserError =>
       new UserError("invalid_setting", `The setting ${JSON.stringify(key)} of ${name} ${fault}.`, {
-        hint: `Give a value for it: ${option.description || option.title}`,
+        hint: `Give it as ${shellWord(key)}=VALUE: ${option.description || option.title}`,
       });
     const isGiven = Object.hasOwn(given, key);
     const old = isGiven ? undefined : kept.find((stored) => stored.key === key);

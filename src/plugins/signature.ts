@@ -78,7 +78,7 @@ function readCms(cms: Buffer): { hash: string; digest: Buffer; publisher: Publis
       .map((candidate) => new X509Certificate(Buffer.from(candidate.toSchema().toBER())))
       .find(({ publicKey }) => verify(hash, Buffer.from(encodedValue), publicKey, signature));
     if (!certificate) return undefined;
-    const { subject = "", issuer, publicKey } = certificate;
+    const { subject, issuer, publicKey } = certificate;
     if (subject === issuer && !certificate.verify(publicKey)) return undefined;
 
     const digest = attributes.find(({ type }) => type === MESSAGE_DIGEST)?.values[0];

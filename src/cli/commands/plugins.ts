@@ -1,4 +1,212 @@
+import { statSync } from "node:fs";
 import type { Command } from "commander";
+import type { Params } from "../../ipc/methods/index.ts";
+import type { Setting } from "../../ipc/shapes/plugin.ts";
 import type { Context } from "../context.ts";
+import { usageError } from "../exit-status.ts";
+import { collect } from "../input/options.ts";
+import { askAndSave, readSettings } from "../input/settings.ts";
+import { isInteractive, note, print, warn } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
+import { confirm } from "../terminal/prompt.ts";
+import { oneLine } from "../terminal/text.ts";
+import {
+  libraryLines,
+  listLines,
+  pluginLines,
+  reviewLines,
+  settingsTable,
+} from "../views/plugins.ts";
 
-export function register(_program: Command, _context: Context): void {}
+type Wanted = Params<"plugins.inspect">;
+
+interface InstallOptions {
+  yes?: boolean;
+  allowUnsigned?: boolean;
+  trustKey?: string;
+}
+
+const PAIRS_HELP = "settings: key=value, or key=@file (@- for stdin) to keep a secret out of sight";
+
+export function register(program: Command, context: Context): void {
+  const plugin = program.command("plugin").description("install and manage signed MCPB bundles");
+  const installing = (name: string): Command =>
+    plugin
+      .command(name)
+      .option("-y, --yes", "agree without being asked")
+      .option("--allow-unsigned", "accept a bundle that has no signature")
+      .option("--trust-key <key>", "the key it must be signed by; replaces the pinned one");
+
+  installing("install")
+    .description("verify a bundle, show what it runs, and install it")
+    .argument("<source>", "a file, a URL, or a name in the library")
+    .argument("[key=value...]", PAIRS_HELP)
+    .action((source: string, pairs: string[], options: InstallOptions) =>
+      install(context, originOf(source), pairs, options),
+    );
+
+  plugin
+    .command("list")
+    .alias("ls")
+    .description("list the installed plugins")
+    .action(async () => context.show(await context.client.request("plugins.list"), listLines));
+
+  plugin
+    .command("show")
+    .description("show a plugin's key, command and settings")
+    .argument("<name>")
+    .action(async (name: string) => {
+      context.show(await context.client.request("plugins.get", { name }), pluginLines);
+    });
+
+  plugin
+    .command("configure")
+    .description("change a plugin's settings; without any, ask for each")
+    .argument("<name>")
+    .argument("[key=value...]", PAIRS_HELP)
+    .option("--unset <key>", "go back to the default (repeatable)", collect)
+    .action((name: string, pairs: string[], { unset = [] }: { unset?: string[] }) =>
+      configure(context, name, pairs, unset),
+    );
+
+  installing("update")
+    .description("replace a plugin, keeping its settings")
+    .argument("<name>")
+    .argument("[source]", "a file or URL (default: where it came from)")
+    .argument("[key=value...]", PAIRS_HELP)
+    .action((name: string, word: string | undefined, pairs: string[], options: InstallOptions) => {
+      if (word === undefined) return install(context, { name }, [], options);
+      if (/^[^/]+=/.test(word) && !isFile(word))
+        return install(context, { name }, [word, ...pairs], options);
+      return install(context, { name, ...originOf(word) }, pairs, options);
+    });
+
+  plugin
+    .command("remove")
+    .alias("rm")
+    .description("remove a plugin with its settings and secrets")
+    .argument("<name>")
+    .action(async (name: string) => {
+      context.show(
+        await context.client.request("plugins.remove", { name }),
+        () => `Removed ${name}.`,
+      );
+    });
+
+  plugin
+    .command("browse")
+    .description("list what the library offers")
+    .argument("[word...]", "only plugins with these in their name or description")
+    .action((words: string[]) => browse(context, words));
+
+  plugin
+    .command("library")
+    .description("set the library that `browse` lists")
+    .argument("[index]", "the path or URL of its JSON index")
+    .option("--unset", "have no library")
+    .action(async (index: string | undefined, { unset = false }: { unset?: boolean }) => {
+      if (unset === (index !== undefined)) {
+        throw usageError(
+          "Give an index or --unset.",
+          "`mcpkeep plugin browse` lists the one that is set.",
+        );
+      }
+      const result = await context.client.request("plugins.setLibrary", { library: index ?? null });
+      context.show(result, ({ library }) =>
+        library ? `The library is ${library}.` : "No library is set.",
+      );
+    });
+}
+
+const isFile = (path: string): boolean =>
+  statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+
+const originOf = (word: string): Wanted =>
+  /^(?!@).*\/|\.(mcpb|dxt|zip)$/i.test(word) || isFile(word) ? { source: word } : { library: word };
+
+async function install(
+  context: Context,
+  wanted: Wanted,
+  pairs: string[],
+  { yes, allowUnsigned, trustKey }: InstallOptions,
+): Promise<void> {
+  const { client } = context;
+  const review = await withProgress("Verifying the bundle", () =>
+    client.request("plugins.inspect", wanted),
+  );
+  const { name, sha256, installed, publisher } = review;
+  if (wanted.name !== undefined && installed?.sha256 === sha256 && pairs.length === 0) {
+    return context.show(
+      await client.request("plugins.get", { name }),
+      () => `${name} is up to date.`,
+    );
+  }
+  const given = await readSettings(pairs, review);
+  // What the person agrees to must reach them, wherever stdout goes.
+  (yes && !context.json ? print : note)(reviewLines(review));
+
+  const asks = isInteractive() && !yes;
+  if (review.keyChanged && trustKey === undefined && asks) {
+    await confirm("Has the publisher confirmed the new key?", {});
+    trustKey = publisher?.key;
+  }
+  // Nothing is asked about a bundle that the daemon is going to refuse.
+  const mayPass = review.signed ? !review.keyChanged || trustKey !== undefined : allowUnsigned;
+  if (mayPass) await confirm(`${installed ? "Update" : "Install"} it?`, { yes });
+  const isOpen = ({ key, isSet, required, default: fallback }: Setting): boolean =>
+    !isSet &&
+    !Object.hasOwn(given, key) &&
+    ((asks && !installed) || (required && fallback === undefined));
+  const open = mayPass && isInteractive() ? review.settings.filter(isOpen) : [];
+
+  const plugin = await askAndSave(open, given, (settings) => {
+    const request = { ...wanted, sha256, allowUnsigned, trustKey, settings };
+    return withProgress("Unpacking", () =>
+      wanted.name === undefined
+        ? client.request("plugins.install", request)
+        : client.request("plugins.update", { ...request, name }),
+    );
+  });
+  context.show(
+    plugin,
+    ({ version }) =>
+      `${installed ? `Updated ${name} to` : `Installed ${name}`} ${oneLine(version)}.`,
+  );
+}
+
+async function configure(
+  context: Context,
+  name: string,
+  pairs: string[],
+  unset: string[],
+): Promise<void> {
+  const plugin = await context.client.request("plugins.get", { name });
+  const given = {
+    ...Object.fromEntries(unset.map((key) => [key, null])),
+    ...(await readSettings(pairs, plugin)),
+  };
+  const open = pairs.length + unset.length === 0 ? plugin.settings : [];
+  if (open.length > 0 && !isInteractive()) {
+    throw usageError("There is no terminal to ask for the settings.", "Give them as key=value.");
+  }
+  const saved = await askAndSave(open, given, (settings) =>
+    context.client.request("plugins.configure", { name, settings }),
+  );
+  context.show(saved, ({ settings }) =>
+    settings.length === 0
+      ? `${name} has no settings.`
+      : [`Configured ${name}.`, settingsTable(settings)],
+  );
+}
+
+async function browse(context: Context, words: string[]): Promise<void> {
+  const index = await withProgress("Reading the library", () =>
+    context.client.request("plugins.browse"),
+  );
+  for (const reason of index.skipped) warn(`An entry of the library is left out. ${reason}`);
+  const plugins = index.plugins.filter(({ name, displayName = "", description }) => {
+    const text = `${name} ${displayName} ${description}`.toLowerCase();
+    return words.every((word) => text.includes(word.toLowerCase()));
+  });
+  context.show({ ...index, plugins }, (found) => libraryLines(found, words));
+}

@@ -1,0 +1,38 @@
+// Asks the built-in browser server for its tools, so that no user has to start it to list them.
+import { createHash } from "node:crypto";
+import { copyFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
+
+const STARTER = "builtin/chrome-devtools.mjs";
+const INPUTS = [
+  STARTER,
+  "scripts/build-builtin.ts",
+  "node_modules/chrome-devtools-mcp/package.json",
+];
+
+export async function buildBuiltin(): Promise<void> {
+  const inputs = INPUTS.map((file) => readFileSync(file, "utf8")).join();
+  const cached = `node_modules/.cache/mcpkeep/${createHash("sha256").update(inputs).digest("hex")}`;
+  if (!existsSync(cached)) {
+    const { default: writeFileAtomic } = await import("write-file-atomic");
+    mkdirSync(dirname(cached), { recursive: true });
+    await writeFileAtomic(cached, JSON.stringify(await askServer()));
+  }
+  copyFileSync(cached, "dist/chrome-devtools.json");
+}
+
+async function askServer(): Promise<object> {
+  const { Client } = await import("@modelcontextprotocol/client");
+  const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
+  const client = new Client({ name: "mcpkeep-build", version: "0" });
+  // With a channel it looks for no browser until a tool is called, so the build needs none.
+  const args = [STARTER, "unused", "--channel=stable"];
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args, stderr: "ignore" }),
+  );
+  try {
+    return { instructions: client.getInstructions(), tools: (await client.listTools()).tools };
+  } finally {
+    await client.close();
+  }
+}

@@ -1,0 +1,68 @@
+// A plugin's settings, from the command line or the terminal. The daemon checks them.
+import { codeOf, messageOf } from "../../common/errors.ts";
+import type { BundleFacts, Setting } from "../../ipc/shapes/plugin.ts";
+import { note, reportError } from "../terminal/output.ts";
+import { prompt } from "../terminal/prompt.ts";
+import { bold, dim, oneLine } from "../terminal/text.ts";
+import { valueText } from "../views/plugins.ts";
+import { readPairs } from "./pairs.ts";
+
+export type Values = Record<string, string | string[] | null>;
+
+export async function readSettings(
+  pairs: string[],
+  { name, settings }: BundleFacts,
+): Promise<Values> {
+  const text = { type: "string" };
+  const properties = Object.fromEntries(
+    settings.map(({ key, multiple }) => [key, multiple ? { type: "array", items: text } : text]),
+  );
+  const inputSchema = { type: "object", properties, additionalProperties: false };
+  const values = (await readPairs(pairs, { name, inputSchema })) as Values;
+  // A token that comes from a file or a pipe ends in a line break.
+  for (const { key, sensitive } of settings) {
+    const value = values[key];
+    if (sensitive && typeof value === "string") values[key] = value.replace(/\r?\n$/, "");
+  }
+  return values;
+}
+
+/** Asks for `wanted`, then saves. One of them that is refused is asked for again. */
+export async function askAndSave<T>(
+  wanted: Setting[],
+  given: Values,
+  save: (values: Values) => Promise<T>,
+): Promise<T> {
+  const values = { ...given };
+  for (let open = wanted; ;) {
+    for (const setting of open) {
+      const answer = await ask(setting);
+      if (answer.length > 0) values[setting.key] = answer;
+      else delete values[setting.key];
+    }
+    try {
+      return await save(values);
+    } catch (error) {
+      const message = messageOf(error);
+      open = wanted.filter(({ key }) => message.startsWith(`The setting ${JSON.stringify(key)} `));
+      if (codeOf(error) !== "invalid_setting" || open.length === 0) throw error;
+      reportError({ message, hint: "" });
+    }
+  }
+}
+
+async function ask(setting: Setting): Promise<string[]> {
+  const { key, title, description, multiple, sensitive } = setting;
+  note([
+    `${bold(oneLine(title))} ${dim(oneLine(description))}`,
+    multiple && dim("One to a line. An empty line ends the list."),
+  ]);
+  const items: string[] = [];
+  do {
+    const label = items.length === 0 ? `${oneLine(key)} [${valueText(setting)}]:` : "and:";
+    const line = await prompt(label, { hidden: sensitive });
+    if (line === "") break;
+    items.push(line);
+  } while (multiple);
+  return items;
+}
