@@ -2,14 +2,17 @@ import { UserError } from "../common/errors.ts";
 import { isObject, type JsonObject } from "../common/json.ts";
 import { shellWord } from "../common/shell.ts";
 import { didYouMean } from "../common/suggest.ts";
+import type { Params } from "../ipc/methods/index.ts";
 import type { EditableSpace, Entry, Role, Space } from "../ipc/shapes/entry.ts";
 import { respell, respellRole } from "./compact.ts";
 import type { Config } from "./config.ts";
+import { digestOf } from "./digest.ts";
 import { withFolder } from "./folder.ts";
 import { requireRole, requireServer, unknownServer } from "./lookup.ts";
 import type { ConfiguredRole, Kind } from "./model.ts";
 import { normaliseEntry } from "./normalise.ts";
 import { entryPath } from "./readings.ts";
+import { maskEntry } from "./secrecy.ts";
 import { fieldSpelled } from "./spellings.ts";
 import { writeStarter } from "./starter.ts";
 import { FileError } from "./text-file.ts";
@@ -63,9 +66,23 @@ export class ConfigEditor {
     return { id, space, file: place.file, entry };
   }
 
-  updateServer(workspace: Workspace, id: string, definition: JsonObject): SavedServer {
+  updateServer(
+    workspace: Workspace,
+    { id, definition, revision }: Params<"servers.update">,
+  ): SavedServer {
     const { writer, found } = this.#existing(workspace, "server", id);
     const { space, file } = requireEditable(found);
+    // The caller has seen the last good state only, and would overwrite a hand edit in progress.
+    if (found.fault && found.value) throw new FileError(file, found.fault.message);
+    if (revision !== undefined && revision !== (found.value && revisionOf(found.value))) {
+      throw new UserError(
+        "config_changed",
+        `${JSON.stringify(id)} was changed in ${file} meanwhile.`,
+        {
+          hint: "Nothing was saved. Open it again and repeat your change.",
+        },
+      );
+    }
     const entry = unmask(parseDefinition(definition), found.value);
     writer.write(found, found.trusted ? entry : undefined, (old) => respell(entry, old));
     return { id, space, file, entry };
@@ -145,6 +162,9 @@ export class ConfigEditor {
     });
   }
 }
+
+/** Names an entry as it is shown. A secret may change beneath its mask, and is kept. */
+export const revisionOf = (entry: Entry): string => digestOf(maskEntry(entry)).slice(0, 16);
 
 /** Makes one small change twice: to the definition, for its trust, and to the JSON in its file. */
 function amend<K extends Kind>(

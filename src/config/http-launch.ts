@@ -3,10 +3,9 @@ import type { Entry } from "../ipc/shapes/entry.ts";
 import type { Expander } from "./expander.ts";
 import type { HttpLaunch } from "./model.ts";
 import { httpUrl } from "./normalise.ts";
-import { isSecretName } from "./secret-signs.ts";
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
-const HEADER_VALUE = /^[\t\x20-\x7e\xa0-\xff]*$/;
+const HEADER_VALUE = /^[\t\x20-\x7e\xa1-\xff]*$/;
 
 /** Gathers the headers of a transport whose variables are filled in. */
 export async function httpLaunch(
@@ -27,7 +26,7 @@ export async function httpLaunch(
     if (!HEADER_VALUE.test(value)) {
       throw expander.invalid(
         `headers.${name}`,
-        "holds a line break or another character that no header can carry.",
+        "holds a line break, a non-breaking space or another character that no header can carry.",
       );
     }
     headers.set(name.toLowerCase(), [name, value]);
@@ -43,9 +42,7 @@ export async function httpLaunch(
   }
   for (const [name, value] of Object.entries(transport.headers)) set(name, value);
   for (const [name, variable] of Object.entries(transport.headersFromEnv)) {
-    const value = await expander.requiredVariable(variable, `headersFromEnv.${name}`);
-    if (isSecretName(name, value)) expander.secrets.add(value).add(value.replace(/^\w+ +/, ""));
-    set(name, value);
+    set(name, await expander.requiredVariable(variable, `headersFromEnv.${name}`));
   }
   if (transport.bearerTokenEnv !== undefined) {
     const token = await expander.requiredVariable(transport.bearerTokenEnv, "bearerTokenEnv");

@@ -142,6 +142,7 @@ function explain({ error, offset, length }: ParseError, text: string): string {
   if (name === "InvalidSymbol") {
     if (/^['“”„‘’]/.test(token)) return 'JSON needs straight double quotes (").';
     if (/^[\s\p{Cf}]/u.test(token)) return "There is a non-breaking or invisible space here.";
+    if (token.startsWith("```")) return "Remove the Markdown code fence (```) around the JSON.";
     if (token.startsWith("#")) return "A comment starts with //.";
   }
   return SYNTAX_ERRORS[name] ?? "This is not JSON. Names and text go in double quotes.";

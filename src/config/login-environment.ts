@@ -1,12 +1,14 @@
 import { spawn } from "node:child_process";
 import { homedir, userInfo } from "node:os";
 import { delimiter, dirname, isAbsolute } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { baseEnvironment, pickVariables } from "../common/environment.ts";
 import { signal } from "../common/processes.ts";
 
 type Variables = Record<string, string>;
 
-const SHELL_TIMEOUT_MS = 5000;
+const WAIT_MS = 5000;
+const GIVE_UP_MS = 60_000;
 const MAX_OUTPUT_LENGTH = 4_000_000;
 const MARK = "_MCPKEEP_ENVIRONMENT_";
 const SCRIPT = `printf ${MARK}; /usr/bin/env -0; printf ${MARK}`;
@@ -20,19 +22,24 @@ let reading: Promise<Variables> | undefined;
  * then the daemon's, then the folder of our Node.
  */
 export function loginEnvironment(): Promise<Variables> {
-  return (reading ??= askShell()
-    .catch((): Variables => ({}))
-    .then((shell) => {
-      const dirs = [shell.PATH, process.env.PATH].flatMap((path) => path?.split(delimiter) ?? []);
-      // A relative folder would find programs in whichever project a server runs in.
-      const PATH = [...new Set([...dirs, dirname(process.execPath)])]
-        .filter(isAbsolute)
-        .join(delimiter);
-      return { HOME: homedir(), ...pickVariables(process.env), ...shell, PATH };
-    }));
+  if (reading) return reading;
+  const answer = askShell().then(overOwn, () => overOwn({}));
+  // Callers go on without a slow shell, and later ones get its answer after all.
+  void answer.then(() => {
+    reading = answer;
+  });
+  return (reading = Promise.race([answer, sleep(WAIT_MS, overOwn({}), { ref: false })]));
 }
 
-// Not shell-env: it can't be given an environment or a folder, or be ended when a profile hangs.
+function overOwn(shell: Variables): Variables {
+  const dirs = [shell.PATH, process.env.PATH].flatMap((path) => path?.split(delimiter) ?? []);
+  // A relative folder would find programs in whichever project a server runs in.
+  const absolute = [...dirs, dirname(process.execPath)].filter(isAbsolute);
+  const PATH = [...new Set(absolute)].join(delimiter);
+  return { HOME: homedir(), ...pickVariables(process.env), ...shell, PATH };
+}
+
+// The shell-env package can't be given an environment or a folder, or be ended when a profile hangs.
 function askShell(): Promise<Variables> {
   return new Promise((resolve, reject) => {
     const shell = spawn(process.env.SHELL || userInfo().shell || "/bin/sh", ["-ilc", SCRIPT], {
@@ -47,9 +54,11 @@ function askShell(): Promise<Variables> {
       shell.stdout.destroy();
       reject(new Error("The login shell did not report its environment."));
     };
-    const timer = setTimeout(giveUp, SHELL_TIMEOUT_MS).unref();
+    const timer = setTimeout(giveUp, GIVE_UP_MS).unref();
+    process.once("exit", giveUp);
     shell.on("error", reject).on("close", () => {
       clearTimeout(timer);
+      process.off("exit", giveUp);
       giveUp();
     });
     let output = "";

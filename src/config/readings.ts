@@ -2,7 +2,9 @@
 import type { JSONPath, Node } from "jsonc-parser";
 import { UserError } from "../common/errors.ts";
 import { isObject } from "../common/json.ts";
+import { MASK } from "../common/redactor.ts";
 import type { Entry, Problem, Role } from "../ipc/shapes/entry.ts";
+import { fieldName, fieldsOf } from "./fields.ts";
 import { membersOf, type JsoncDocument } from "./jsonc.ts";
 import { idFault } from "./layout.ts";
 import type { Kind } from "./model.ts";
@@ -97,6 +99,10 @@ const parseEntry: Parse<Entry> = (raw) => {
     throw refusal("This must be one entry. A list of servers goes in mcp.json.");
   }
   const { entry, warnings } = normaliseEntry(raw);
+  for (const field of fieldsOf(entry.transport)) {
+    if (field.text.includes(MASK))
+      warnings.push(`"${fieldName(field)}" holds a mask, not the secret itself.`);
+  }
   return { value: entry, warnings };
 };
 

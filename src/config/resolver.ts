@@ -68,7 +68,14 @@ export class Resolver {
       named.type === "stdio"
         ? { ...named, env: { ...baseEnvironment(await loginEnvironment()), ...named.env } }
         : named;
-    const secrets = [...expander.secrets, ...secretsIn({ transport }).map(({ value }) => value)];
+    const filled = {
+      ...transport,
+      ...(named.type === "stdio" ? { env: named.env } : { headers: named.headers }),
+    };
+    const secrets = [
+      ...expander.secrets,
+      ...secretsIn({ transport: filled }).map(({ value }) => value),
+    ];
     return {
       id,
       space,

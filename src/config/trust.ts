@@ -24,7 +24,7 @@ export interface Trustable {
 }
 
 /** Defaults are left out of the digest, so that a new field of ours revokes nobody's trust. */
-export function trustRecord(workspace: string, { id, file, value }: Trustable): TrustRecord {
+function trustRecord(workspace: string, { id, file, value }: Trustable): TrustRecord {
   return "transport" in value
     ? { workspace, kind: "server", id, file, digest: digestOf(compactEntry(value)) }
     : { workspace, kind: "role", id, file, digest: digestOf(value) };

@@ -12,7 +12,7 @@ const PLACES = {
 
 export type Place = (typeof PLACES)[keyof typeof PLACES];
 
-export type Meaning =
+type Meaning =
   | { kind: "text"; text: string }
   | { kind: "env"; name: string; fallback: string | undefined }
   | { kind: "secret"; name: string }

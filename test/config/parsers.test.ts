@@ -70,6 +70,7 @@ describe("the JSONC reader", () => {
     ['{\n"a": “b”}', /line 2: .*straight double quotes/],
     ['{\r\n\u00a0"a": 1}', /line 2: .*non-breaking/],
     ['{"a": "C:\\Users"}', /line 1: A backslash/],
+    ["```json\n{}\n```", /line 1: .*Markdown/],
     ["[".repeat(100_000), /more than 64 levels/],
     ["[}".repeat(100_000), /line 1: /],
   ])("explains what is wrong (%#)", (text, message) => {

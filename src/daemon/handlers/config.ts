@@ -1,6 +1,6 @@
 import { errorInfo } from "../../common/errors.ts";
 import { copyDefinitions } from "../../config/copy.ts";
-import type { SavedServer } from "../../config/editor.ts";
+import { revisionOf, type SavedServer } from "../../config/editor.ts";
 import { requireDefined } from "../../config/lookup.ts";
 import type { ConfigView } from "../../config/model.ts";
 import { reportFiles, sourceOf } from "../../config/report.ts";
@@ -43,14 +43,21 @@ export function configHandlers(services: Services): HandlersOf<typeof configMeth
   return {
     "servers.get": ({ id }, session) => {
       const { entry, space, file, trusted } = requireDefined(freshView(session), id);
-      return { id, definition: maskEntry(entry), space, file, trusted };
+      return {
+        id,
+        definition: maskEntry(entry),
+        space,
+        file,
+        trusted,
+        revision: revisionOf(entry),
+      };
     },
 
     "servers.add": (server, session) =>
       discover(session, editor.addServer(session.workspace, { ...server, cwd: session.cwd })),
 
-    "servers.update": ({ id, definition }, session) =>
-      discover(session, editor.updateServer(session.workspace, id, definition)),
+    "servers.update": (update, session) =>
+      discover(session, editor.updateServer(session.workspace, update)),
 
     "servers.remove": ({ id, space }, { workspace }) => {
       const before = editor.remove(workspace, "server", id, space);

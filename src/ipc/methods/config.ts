@@ -29,7 +29,7 @@ export const configMethods = {
   "servers.get": {
     summary: "Returns a server's definition, secrets masked. Starts nothing.",
     params: byId,
-    result: z.object({ id, definition: masked, space, file, trusted }),
+    result: z.object({ id, definition: masked, space, file, trusted, revision: z.string() }),
   },
   "servers.add": {
     summary: "Saves a new server and discovers its tools.",
@@ -43,7 +43,11 @@ export const configMethods = {
   },
   "servers.update": {
     summary: "Replaces a server's definition and discovers its tools. A mask keeps its secret.",
-    params: z.strictObject({ id, definition: anySpelling }),
+    params: z.strictObject({
+      id,
+      definition: anySpelling,
+      revision: z.string().optional().describe("From `servers.get`: refuses if it changed since"),
+    }),
     result: saved,
   },
   "servers.remove": {

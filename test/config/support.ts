@@ -1,0 +1,20 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
+/** What the mock says of its own process: pid, cwd, env, args and headers. */
+export async function report(client, server, args = {}) {
+  const call = await client.request("tools.call", { server, tool: "report", arguments: args });
+  if (call.error) throw Object.assign(new Error(call.error.message), call.error);
+  return call.result.structuredContent;
+}
+
+export const pidOf = async (client, server) => (await report(client, server)).pid;
+
+export const fileText = (box, path) => readFileSync(join(box.root, path), "utf8");
+
+/** The listed servers by id, without the built-in ones, and the problems. */
+export async function listed(client) {
+  const { servers, problems } = await client.request("servers.list");
+  const own = servers.filter(({ space }) => space !== "builtin");
+  return { servers: Object.fromEntries(own.map((server) => [server.id, server])), problems };
+}
