@@ -41,6 +41,9 @@ export class Daemon {
     });
     announce(services);
     const keeper = await supervisor.processes.attach();
+    await runs
+      .sweep(home)
+      .catch((err: unknown) => log.warn({ err }, "cannot remove a run's folder"));
     config.on("change", () => queueMicrotask(() => this.#followConfig()));
     this.#followConfig();
 
@@ -98,7 +101,7 @@ export class Daemon {
     await calls.drain();
     if (!keepServers) {
       await supervisor.stopAll();
-      await calls.cancelQueued();
+      await calls.closeForGood();
     }
     // Whatever has ended by now is told to its caller, and then forgotten by the keeper.
     await db.synced().catch(() => {});

@@ -1,3 +1,7 @@
+import { existsSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Home } from "../common/home.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
 import type { Session } from "./session.ts";
 
@@ -22,6 +26,19 @@ export class Runs {
         this.#linger(workspace, run, LINGER_MS);
     };
     supervisor.signals.on("available", watch).on("state", watch);
+  }
+
+  /** Removes the folders of runs whose processes ended while no daemon was there. */
+  async sweep(home: Home): Promise<void> {
+    const parent = join(home.dir, "data", "runs");
+    const inUse = (dir: string): boolean =>
+      this.#supervisor.instances.some(
+        ({ server: { launch } }) => launch.type === "stdio" && launch.privateDir === dir,
+      );
+    for (const name of existsSync(parent) ? await readdir(parent) : []) {
+      if (!inUse(join(parent, name)))
+        await rm(join(parent, name), { recursive: true, force: true });
+    }
   }
 
   left({ workspace, run, caller }: Session): void {

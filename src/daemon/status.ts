@@ -75,7 +75,7 @@ function healthOf(instance: Instance): Pick<ServerStatus, "state"> & Partial<Ser
     era: connection?.handshake?.era,
     protocolVersion: connection?.handshake?.protocolVersion,
     startedAt: connection && instance.startedAt,
-    restarts,
+    restarts: restarts.count,
     lastExit,
     error,
     calls: health.calls,

@@ -27,7 +27,7 @@ const STARTS_CALL = /^(tools\.call|roles\.requestServer|calls\.undo|panels\.call
 const REPEATABLE =
   /^(calls|events|tools|resources|prompts|completions|board)\.|\.(list|get|read|status|inspect|discover|halt|resume|end)$/;
 const MAX_RECONNECTS_IN_A_ROW = 20;
-const RESTART_HOLD_BACK_MS = 5000;
+const RESTART_HOLD_BACK_MS = 2000;
 
 /**
  * The typed client. It starts the daemon if need be and rides through its restarts: it reconnects,
@@ -44,8 +44,10 @@ export class Client extends EventEmitter<{ connected: []; disconnected: [] }> {
   readonly #closing = new AbortController();
   #channel: Channel | undefined;
   #opening: Promise<Channel> | undefined;
-  /** What the last daemon said as it left, if it had the time. */
-  #farewell: "restarting" | "stopping" | undefined;
+  /** The last daemon was stopped on purpose. */
+  #stopped = false;
+  /** Until then, whoever is restarting the daemon is left to start the next one. */
+  #successorDueAt = 0;
 
   constructor({ home, start = true, daemonEnv = process.env, ...context }: ClientOptions = {}) {
     super();
@@ -70,7 +72,7 @@ export class Client extends EventEmitter<{ connected: []; disconnected: [] }> {
       } catch (error) {
         if (codeOf(error) !== "connection_lost") throw error;
         this.#closing.signal.throwIfAborted();
-        if (this.#farewell === "stopping") throw stopped();
+        if (this.#stopped) throw stopped();
         if (!STARTS_CALL.test(method) && !REPEATABLE.test(method)) throw error;
       }
     }
@@ -114,14 +116,14 @@ export class Client extends EventEmitter<{ connected: []; disconnected: [] }> {
   async #establish(): Promise<Channel> {
     const { signal } = this.#closing;
     for (let tries = 1; ; tries++) {
-      const holdBackMs = this.#farewell === "restarting" ? RESTART_HOLD_BACK_MS : 0;
+      const holdBackMs = this.#successorDueAt - performance.now();
       const socket = await reachDaemon(this.home, { ...this.#launch, holdBackMs, signal });
       const channel: Channel = new Channel(socket, {
         notification: (method, params) => this.#notified(method, params),
         closed: () => this.#lost(channel),
       });
       try {
-        this.#farewell = undefined;
+        this.#stopped = false;
         this.session = (await channel.request(
           "session.open",
           this.#context,
@@ -146,7 +148,9 @@ export class Client extends EventEmitter<{ connected: []; disconnected: [] }> {
       const { subscriptionId, ...event } = params as Event & { subscriptionId: string };
       this.#subscriptions.get(subscriptionId)?.onEvent(event);
     } else if (method === "daemon.leaving") {
-      this.#farewell = (params as { keepServers: boolean }).keepServers ? "restarting" : "stopping";
+      if ((params as { keepServers: boolean }).keepServers)
+        this.#successorDueAt = performance.now() + RESTART_HOLD_BACK_MS;
+      else this.#stopped = true;
     }
   }
 
@@ -162,10 +166,10 @@ export class Client extends EventEmitter<{ connected: []; disconnected: [] }> {
     const { signal } = this.#closing;
     while (!signal.aborted && !this.#channel) {
       try {
-        if (this.#farewell === "stopping") await waitForDaemon(this.home, signal);
+        if (this.#stopped) await waitForDaemon(this.home, signal);
         await this.#open();
       } catch {
-        this.#farewell = "stopping";
+        this.#stopped = true;
       }
     }
   }

@@ -4,7 +4,7 @@ import { parentPort, workerData } from "node:worker_threads";
 import { type ErrorInfo, errorInfo } from "../common/errors.ts";
 import { MIB } from "../common/limits.ts";
 import { pruneStep, type Retention, tidy, usedBytes } from "./retention.ts";
-import { type Write, WRITES } from "./schema.ts";
+import { SCHEMA_VERSION, type Write, WRITES } from "./schema.ts";
 import { connect, isDamage, journalError } from "./sqlite.ts";
 
 export interface WriterSetup {
@@ -33,8 +33,10 @@ let pruning = false;
 
 function commit(writes: Write[], sync: boolean): void {
   if (sync !== syncing) db.exec(`PRAGMA synchronous = ${sync ? "FULL" : "NORMAL"}`);
-  syncing = sync;
   db.exec("BEGIN IMMEDIATE");
+  // A commit that changes no page syncs nothing, not even the unsynced commits before it.
+  if (sync && !syncing) db.exec(`PRAGMA user_version = ${SCHEMA_VERSION}`);
+  syncing = sync;
   for (const [name, ...values] of writes) statements.get(name)?.run(...values);
   db.exec("COMMIT");
 }
@@ -47,6 +49,7 @@ function attempt(work: () => void): WriterReply {
     return null;
   } catch (error) {
     if (db.isTransaction) db.exec("ROLLBACK");
+    syncing = undefined;
     const info = errorInfo(journalError(file, error));
     if (isDamage(error)) damage = info;
     return info;

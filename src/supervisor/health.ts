@@ -14,8 +14,6 @@ export class Health {
   #latencyMs = 0;
   #probing = false;
   #signsAtCheck = -1;
-  /** The runs that have been told of the last restart. Undefined if there was none. */
-  #told: Set<string | undefined> | undefined;
 
   constructor(onChange: () => void) {
     this.#onChange = onChange;
@@ -34,17 +32,6 @@ export class Health {
     this.calls++;
     this.#latencyMs += latencyMs;
     this.#setUnresponsive(false);
-  }
-
-  lostState(): void {
-    this.#told = new Set();
-  }
-
-  /** True once for each run after a restart, for its next call to say so. */
-  restartIsNewsTo(run: string | undefined): boolean {
-    if (!this.#told || this.#told.has(run)) return false;
-    this.#told.add(run);
-    return true;
   }
 
   /** Probes a local server that has said nothing since the last check. */

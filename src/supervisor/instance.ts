@@ -14,6 +14,7 @@ import { Follower } from "./follower.ts";
 import { Health } from "./health.ts";
 import { type Life, type LifeEffect, type LifeEvent, stepLife } from "./lifecycle.ts";
 import type { Item, ListName } from "./lists.ts";
+import { Restarts } from "./restarts.ts";
 import type { Signals } from "./signals.ts";
 import type { StdioWire } from "./stdio-wire.ts";
 import type { Wire } from "./wire.ts";
@@ -43,12 +44,12 @@ export class Instance {
   readonly catalogue: Catalogue;
   readonly redactor = new Redactor();
   readonly health: Health;
+  readonly restarts = new Restarts();
   readonly subscriptions = new Set<string>();
   entry: Entry;
   /** Set while it is running. */
   connection: Connection | undefined;
   startedAt = 0;
-  restarts = 0;
   lastExit: ServerExit | undefined;
   error: ErrorInfo | undefined;
   /** No new caller gets it, and it stops once the calls that hold it have ended. */
@@ -205,7 +206,7 @@ export class Instance {
 
   adopt(wire: StdioWire): void {
     const { handshake, startedAt, restarts } = wire.note;
-    this.restarts = restarts;
+    this.restarts.inherit(restarts);
     this.used = true;
     if (!handshake) {
       this.#adopted = wire;
@@ -233,12 +234,6 @@ export class Instance {
     if (urgently) void this.#wire?.close(true);
     if (this.#life.kind === "stopping")
       await new Promise<void>((done) => this.#onceDown.push(done));
-  }
-
-  /** Notes that its process or session ended with whatever it held in memory. */
-  lostState(): void {
-    this.restarts++;
-    this.health.lostState();
   }
 
   #apply(event: LifeEvent): void {
@@ -274,7 +269,7 @@ export class Instance {
   }
 
   async #launch(): Promise<void> {
-    const { server, entry, restarts, startLimitMs } = this;
+    const { server, entry, startLimitMs } = this;
     const starting = (this.#starting = new AbortController());
     const { signal } = starting;
     const timer = setTimeout(
@@ -286,7 +281,7 @@ export class Instance {
     this.#adopted = undefined;
     this.startedAt = Date.now();
     try {
-      const note = { server, entry, restarts, startedAt: this.startedAt };
+      const note = { server, entry, restarts: this.restarts.count, startedAt: this.startedAt };
       const onWire = (wire: Wire): void => void (this.#wire = wire);
       const connection = this.#follow(
         await this.#deps.connector.open({ note, signal, onWire }, adopted),
@@ -325,7 +320,7 @@ export class Instance {
     );
     if (!this.busy) this.#considerStopping();
     void connection.wire.ended.then((exit) => {
-      if (this.#life.kind === "running") this.lostState();
+      if (this.#life.kind === "running") this.restarts.add();
       this.#down(exit, exited(this.id, exit, "while it was running"), true);
     });
   }

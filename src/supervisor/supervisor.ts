@@ -90,7 +90,10 @@ export class Supervisor {
     this.#redactor.learn(server.secrets);
     const catalogue = this.#catalogues.get(server.catalogueKey);
     instance = new Instance(server, entry, catalogue, this.#instanceDeps);
-    if (this.#vanished.delete(server.identity)) instance.lostState();
+    if (this.#vanished.delete(server.identity)) {
+      instance.restarts.inherit(0);
+      instance.restarts.add();
+    }
     this.#instances.set(server.identity, instance);
     this.signals.emit("available", server.identity);
     return instance;

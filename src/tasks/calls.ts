@@ -33,6 +33,7 @@ export class Calls {
   readonly halt: Halt;
   readonly unheard: Unheard;
   readonly #ports: Ports;
+  #closed = false;
 
   constructor(ports: Ports) {
     this.#ports = ports;
@@ -74,6 +75,11 @@ export class Calls {
     const { callId = newCallId(), origin, args, owner, instance } = request;
     const { action, agent, readOnly, server } = origin.facts;
     const { journal, admission } = this.engine;
+    if (this.#closed) {
+      throw new UserError("daemon_stopped", "The daemon is stopping, so the call was not taken.", {
+        hint: "Try again; that starts it.",
+      });
+    }
     if (!action || agent) this.halt.refuseIfActive();
     admission.check(owner, server, args.text.length);
     const earlier = agent && !readOnly && !action && this.unheard.admit(callId, origin.facts, args);
@@ -124,7 +130,8 @@ export class Calls {
   }
 
   /** After `stop`, nothing may surprise the person by running at the next start. */
-  async cancelQueued(): Promise<void> {
+  async closeForGood(): Promise<void> {
+    this.#closed = true;
     const queued = this.engine.unfinished.filter(({ state }) => state.phase.kind === "queued");
     await Promise.all(
       queued.map((call) => this.cancel(call, "daemon_stopped", "was cancelled by `mcpkeep stop`.")),

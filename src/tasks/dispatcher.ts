@@ -130,7 +130,7 @@ export class Dispatcher {
       });
     }
     instance.used = true;
-    if (instance.health.restartIsNewsTo(run)) call.notice = STATE_LOST;
+    if (instance.restarts.isNewsTo(run)) call.notice = STATE_LOST;
     this.#clear(call, connection.wire.route);
   }
 

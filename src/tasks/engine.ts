@@ -113,9 +113,10 @@ export class CallEngine
   }
 
   report(call: CallRecord, progress: Progress): void {
-    call.progress = progress;
+    const message = progress.message && call.instance?.redactor.redact(progress.message);
+    call.progress = { ...progress, message };
     call.timeout?.refresh();
-    this.emit("progress", call, progress);
+    this.emit("progress", call, call.progress);
   }
 
   /** Resolves when the call has ended or needs someone, or after `timeoutMs`. */

@@ -107,7 +107,7 @@ export class Halt {
       (cut) => !cut.readOnly || cut.workedAt > deadline - COMPLY_MS / 2,
     );
     const instances = [...new Set(defiant.map((cut) => cut.instance))];
-    for (const instance of instances) instance.lostState();
+    for (const instance of instances) instance.restarts.add();
     await Promise.all(instances.map((instance) => instance.stop(true)));
     return instances.map((instance) => instance.id);
   }

@@ -137,7 +137,7 @@ export class Inbox {
     this.#engine.report(call, {
       progress: typeof progress === "number" ? progress : undefined,
       total: typeof total === "number" ? total : undefined,
-      message: typeof message === "string" ? call.instance?.redactor.redact(message) : undefined,
+      message: typeof message === "string" ? message : undefined,
     });
   }
 

@@ -43,11 +43,9 @@ export function serverHandlers(services: Services): HandlersOf<typeof serverMeth
   };
 
   const stopAll = async (session: Session, id: string): Promise<void> => {
-    await Promise.all(
-      fleet
-        .instancesOf(requireDefined(access.view(session), id))
-        .map((instance) => instance.stop()),
-    );
+    const instances = fleet.instancesOf(requireDefined(access.view(session), id));
+    for (const instance of instances) if (instance.connection) instance.restarts.add();
+    await Promise.all(instances.map((instance) => instance.stop()));
     access.forget();
   };
   const status = async (session: Session, id: string): Promise<ServerStatus> =>
