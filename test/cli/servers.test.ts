@@ -84,8 +84,8 @@ test("a server that cannot start is saved, and the list says how it ended", asyn
 test("an editor sees no secret, and a bad edit loses nothing", async () => {
   const box = sandbox().define({ m: { ...mock(), env: { TOKEN: SECRET } } });
   const before = stored(box, "m");
-  const edit = (change) => {
-    const script = `cp "$1" "$HOME/seen"; sed '${change}' "$HOME/seen" >"$1"`;
+  const edit = (change, meanwhile = ":") => {
+    const script = `${meanwhile}; cp "$1" "$HOME/seen"; sed '${change}' "$HOME/seen" >"$1"`;
     const env = { EDITOR: `sh ${box.write("editor.sh", script)}`, TMPDIR: box.mkdir("tmp") };
     return box.cli(["edit", "m"], { env });
   };
@@ -103,6 +103,11 @@ test("an editor sees no secret, and a bad edit loses nothing", async () => {
   const input = readFileSync(kept, "utf8").replace('"eager"', '"eager",');
   expect((await box.json(["edit", "m", "--from", "-"], { input })).definition.start).toBe("eager");
   expect(stored(box, "m")).toContain(SECRET);
+
+  const byHand = `echo '{"command": "theirs"}' >"$MCPKEEP_HOME/mcp_servers/m.json"`;
+  const clash = await edit("s/eager/lazy/", byHand);
+  expect(clash).toMatchObject({ code: 1, stderr: expect.stringContaining("Your edit is kept") });
+  expect(stored(box, "m")).toContain("theirs");
 });
 
 test("trust shows what would run, and without a terminal needs --yes", async () => {

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Command } from "commander";
 import { errorInfo, UserError } from "../../common/errors.ts";
 import type { JsonObject } from "../../common/json.ts";
@@ -91,10 +90,11 @@ async function edit(
   target: string[],
   options: EditOptions,
 ): Promise<void> {
-  const read = (): Promise<Result<"servers.get">> => context.client.request("servers.get", { id });
+  const before = await context.client.request("servers.get", { id });
+  // With the revision, a change that someone else makes meanwhile is not overwritten.
+  const { revision } = before;
   const update = (definition: JsonObject): Promise<Saved> =>
-    save(context, id, () => context.client.request("servers.update", { id, definition }));
-  const before = await read();
+    save(context, id, () => context.client.request("servers.update", { id, definition, revision }));
   if (options.from !== undefined || changesFields(target, options)) {
     const changes = await portable(context, before.space, options);
     return report(
@@ -104,12 +104,7 @@ async function edit(
     );
   }
   const { editEntry } = await import("../input/editor.ts");
-  const saved = await editEntry(id, before.definition, async (edited) => {
-    if (isDeepStrictEqual(await read(), before)) return update(edited);
-    throw new UserError("edit_conflict", `${id} was changed while you were editing it.`, {
-      hint: `\`mcpkeep show ${shellWord(id)}\` has it as it now reads.`,
-    });
-  });
+  const saved = await editEntry(id, before.definition, update);
   if (saved) report(context, "Saved", saved);
   else context.show(before, () => "Nothing was changed.");
 }

@@ -66,10 +66,12 @@ export async function editEntry<T>(
         throw error;
       }
       const { code, message, hint } = errorInfo(error);
-      if (isInteractive() && (await triesAgain(message, hint))) continue;
+      // No further editing of this copy can settle a clash with someone else's change.
+      const asks = isInteractive() && code !== "config_changed";
+      if (asks && (await triesAgain(message, hint))) continue;
       const retry = `mcpkeep edit ${shellWord(id)} --from ${shellWord(file)}`;
-      throw new UserError(code, isInteractive() ? `${id} is unchanged.` : message, {
-        hint: `${isInteractive() ? "" : `${hint}\n`}Your edit is kept. Apply it with \`${retry}\`.`,
+      throw new UserError(code, asks ? `${id} is unchanged.` : message, {
+        hint: `${asks ? "" : `${hint}\n`}Your edit is kept. Apply it with \`${retry}\`.`,
       });
     }
   }
