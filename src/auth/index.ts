@@ -4,11 +4,13 @@ import type { Fetch } from "../common/http.ts";
 import type { Logger } from "../common/logger.ts";
 import type { Redactor } from "../common/redactor.ts";
 import type { HttpLaunch, ResolvedServer } from "../config/model.ts";
+import { OAuth } from "./oauth.ts";
 import { Secrets } from "./secrets.ts";
 import { Vault } from "./vault.ts";
 
 export interface Auth {
   secrets: Secrets;
+  oauth: OAuth;
   secret: (name: string) => Promise<string | undefined>;
   authorize: (server: ResolvedServer, launch: HttpLaunch, fetch: Fetch) => Fetch;
 }
@@ -17,9 +19,11 @@ export function createAuth(deps: { home: Home; log: Logger; redactor: Redactor }
   const path = join(deps.home.stateDir, "secrets.json");
   const vault = new Vault(path, process.env.MCPKEEP_SECRET_STORE);
   const secrets = new Secrets(vault, deps.redactor);
+  const oauth = new OAuth(vault, deps.redactor, deps.log);
   return {
     secrets,
+    oauth,
     secret: (name) => secrets.get(name),
-    authorize: (_server, _launch, fetch) => fetch,
+    authorize: (server, launch, fetch) => oauth.authorize(server, launch, fetch),
   };
 }

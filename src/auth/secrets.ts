@@ -61,7 +61,7 @@ export class Secrets extends EventEmitter<{ change: [name: string] }> {
 
   /** The health check. It never throws, and a keychain that hangs costs it a few seconds. */
   status(): Promise<StoreStatus> {
-    return this.#vault.status();
+    return this.#vault.status(PREFIX);
   }
 
   useStore(store: StoreName): Promise<{ moved: number; left: number }> {

@@ -75,13 +75,13 @@ export class Vault {
     this.#file.update(({ items }) => names.forEach((name) => items.delete(name)));
   }
 
-  /** Tries the store, and changes nothing. */
-  async status(): Promise<StoreStatus> {
+  /** Tries the store and the values whose names start with `prefix`. Changes nothing. */
+  async status(prefix: string): Promise<StoreStatus> {
     const status: StoreStatus = { store: "keychain", file: this.#file.path };
     try {
       status.store = this.store;
       if (status.store === "keychain") await this.#keychain.read(this.#file.contents.keyId ?? "-");
-      for (const item of this.items.values()) await this.#open(item);
+      for (const [name, item] of this.items) if (name.startsWith(prefix)) await this.#open(item);
       return status;
     } catch (error) {
       return { ...status, problem: errorInfo(error) };

@@ -1,24 +1,46 @@
-import { UserError } from "../../common/errors.ts";
+import type { Site } from "../../auth/model.ts";
+import { siteOf } from "../../auth/oauth.ts";
+import { errorInfo, UserError } from "../../common/errors.ts";
+import { shellWord } from "../../common/shell.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { fieldsOf } from "../../config/fields.ts";
-import type { authMethods } from "../../ipc/methods/auth.ts";
+import { requireDefined } from "../../config/lookup.ts";
+import type { ConfiguredServer, ResolvedServer } from "../../config/model.ts";
+import type { authMethods, LoginStatus } from "../../ipc/methods/auth.ts";
+import { serverFetch } from "../../supervisor/http-fetch.ts";
 import type { HandlersOf, Services } from "../services.ts";
+import type { Session } from "../session.ts";
 
 export function authHandlers(services: Services): HandlersOf<typeof authMethods> {
-  const { access, supervisor } = services;
-  const { secrets } = services.auth;
+  const { access, config, resolver, supervisor } = services;
+  const { secrets, oauth } = services.auth;
+  followCredentials(services);
 
-  // Here and not in the methods, because imports and plugins store secrets too.
-  secrets.on("change", (name) => {
-    access.forget();
-    for (const instance of supervisor.instances) {
-      const fields = fieldsOf(instance.entry.transport);
-      if (fields.some(({ text }) => text.includes(`\${secret:${name}}`))) instance.retire();
+  const defined = (session: Session, id: string): ConfiguredServer => {
+    config.refresh(session.workspace);
+    return requireDefined(access.view(session), id);
+  };
+
+  const statusOf = async (session: Session, server: ConfiguredServer): Promise<LoginStatus> => {
+    const loggedOut = { id: server.id, loggedIn: false };
+    try {
+      const site = siteOf(await resolver.resolve(server, session));
+      return site ? await oauth.status(site) : loggedOut;
+    } catch (error) {
+      return { ...loggedOut, error: errorInfo(error) };
     }
-  });
+  };
 
-  const pending = (): never => {
-    throw new UserError("unsupported_request", "Logins are not available yet.", { hint: "" });
+  /** While the token still works, so that the server hears that these sessions are over. */
+  const endSessions = async (site: Site): Promise<void> => {
+    const login = await oauth.logins.find(site);
+    if (!login) return;
+    for (const instance of supervisor.instances) {
+      const other = siteOf(instance.server);
+      if (!other || (await oauth.logins.find(other)) !== login) continue;
+      if (instance.busy) instance.retire();
+      else await instance.stop();
+    }
   };
 
   return {
@@ -44,11 +66,79 @@ export function authHandlers(services: Services): HandlersOf<typeof authMethods>
       ...(await secrets.status()),
     }),
 
-    "auth.login": pending,
-    "auth.wait": pending,
-    "auth.complete": pending,
-    "auth.cancel": pending,
-    "auth.logout": pending,
-    "auth.status": pending,
+    "auth.login": async ({ id }, session) => {
+      config.refresh(session.workspace);
+      const { server } = (await access.target(session, id)).instance;
+      const site = siteOf(server);
+      if (!site || server.launch.type !== "http") throw takesNoLogin(server);
+      return (await oauth.signIns()).begin(site, serverFetch(id, server.launch));
+    },
+
+    "auth.wait": async ({ loginId }) => oauth.status(await (await oauth.signIns()).wait(loginId)),
+
+    "auth.complete": async ({ loginId, redirect }) =>
+      oauth.status(await (await oauth.signIns()).complete(loginId, redirect)),
+
+    "auth.cancel": async ({ loginId }) => {
+      (await oauth.signIns()).cancel(loginId);
+      return {};
+    },
+
+    "auth.logout": async ({ id }, session) => {
+      const server = await resolver.resolve(defined(session, id), session);
+      const site = siteOf(server);
+      if (!site) throw takesNoLogin(server);
+      await endSessions(site);
+      return { id, ...(await oauth.logout(site)) };
+    },
+
+    "auth.status": async ({ id }, session) => {
+      config.refresh(session.workspace);
+      const servers =
+        id === undefined
+          ? access.servers(session).filter(({ entry }) => entry.transport.type === "http")
+          : [defined(session, id)];
+      return { servers: await Promise.all(servers.map((server) => statusOf(session, server))) };
+    },
   };
+}
+
+/** Keeps the instances in line with secrets and logins, whoever changes them. */
+function followCredentials({ auth, access, supervisor, log }: Services): void {
+  auth.secrets.on("change", (name) => {
+    access.forget();
+    for (const instance of supervisor.instances) {
+      const fields = fieldsOf(instance.entry.transport);
+      if (fields.some(({ text }) => text.includes(`\${secret:${name}}`))) instance.retire();
+    }
+  });
+
+  auth.oauth.on("token", (identity, token) => supervisor.find(identity)?.redactor.learn([token]));
+
+  // A session that is open stays open: a login for more scopes must not cost the server's state.
+  auth.oauth.on("login", ({ id, oauth: { credentialStoreId } }) => {
+    log.info({ server: id }, "logged in");
+    for (const instance of supervisor.instances) {
+      const shares =
+        credentialStoreId !== undefined &&
+        credentialStoreId === siteOf(instance.server)?.oauth.credentialStoreId;
+      if (instance.state !== "needs_login" || (instance.id !== id && !shares)) continue;
+      if (instance.connection) instance.reached(undefined);
+      else void instance.stop();
+    }
+  });
+}
+
+function takesNoLogin({ id, launch }: ResolvedServer): UserError {
+  const [reason, hint] =
+    launch.type === "stdio"
+      ? [
+          "it is a local program",
+          'Store its token with `mcpkeep secret set NAME`, and put ${secret:NAME} into its "env".',
+        ]
+      : [
+          'its entry sends an Authorization header of its own, or has "oauth": false',
+          `To use OAuth instead, take that out with \`mcpkeep edit ${shellWord(id)}\`.`,
+        ];
+  return new UserError("login_disabled", `${id} takes no login: ${reason}.`, { hint });
 }

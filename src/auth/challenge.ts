@@ -1,0 +1,28 @@
+/** What a server said in WWW-Authenticate as it refused a request. */
+export interface Challenge {
+  metadataUrl?: string;
+  scope?: string;
+  error?: string;
+}
+
+const PARAMETER = /(?:^|[\s,])(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))/g;
+
+/** Undefined unless it asks for a bearer token. */
+export function challengeOf(response: Response): Challenge | undefined {
+  const header = response.headers.get("www-authenticate") ?? "";
+  if (!/(^|,)\s*bearer\b/i.test(header)) return undefined;
+  const said = new Map<string, string | undefined>();
+  for (const [, name = "", quoted, bare] of header.matchAll(PARAMETER)) {
+    said.set(name.toLowerCase(), quoted?.replace(/\\(.)/g, "$1") || bare || undefined);
+  }
+  return {
+    metadataUrl: said.get("resource_metadata"),
+    scope: said.get("scope"),
+    error: said.get("error"),
+  };
+}
+
+export function joinScopes(...scopes: (string | undefined)[]): string | undefined {
+  const words = scopes.flatMap((scope) => scope?.match(/\S+/g) ?? []);
+  return [...new Set(words)].join(" ") || undefined;
+}

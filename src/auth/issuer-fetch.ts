@@ -1,0 +1,57 @@
+import { codeOf, messageOf, UserError } from "../common/errors.ts";
+import { type Fetch, httpFetch, isLoopback } from "../common/http.ts";
+import { MIB } from "../common/limits.ts";
+import type { Site } from "./model.ts";
+
+export const TIMEOUT_MS = 30_000;
+
+/** A server may send us, or the browser, to https; to plain http only where it is itself. */
+export function requireSafeUrl(site: Site, target: string | URL): URL {
+  const [url, own] = [new URL(target), new URL(site.url)];
+  const nearby = url.origin === own.origin || (isLoopback(url) && isLoopback(own));
+  if (url.protocol === "https:" || (url.protocol === "http:" && nearby)) return url;
+  throw new UserError(
+    "login_failed",
+    `Cannot log in to ${site.id}: it refers to ${url.protocol}//${url.host}, which is not https.`,
+    { hint: "Tell whoever runs the server." },
+  );
+}
+
+/** For metadata and authorization servers: bounded, and with none of the entry's headers. */
+export function issuerFetch(site: Site): Fetch {
+  return async (target, init) => {
+    const url = requireSafeUrl(site, target);
+    try {
+      const signal = AbortSignal.timeout(TIMEOUT_MS);
+      const response = await httpFetch(url, { ...init, redirect: "manual", signal });
+      const body = await readBounded(response);
+      // The SDK would take such an answer's body for a verdict on our credentials.
+      if (init?.method === "POST" && (response.status >= 500 || response.status === 429)) {
+        throw new Error(`it answered HTTP ${response.status}`);
+      }
+      return new Response(body || undefined, response);
+    } catch (error) {
+      const cause = error instanceof Error && error.cause ? error.cause : error;
+      throw issuerUnavailable(site, url.host, messageOf(cause) || String(codeOf(cause)));
+    }
+  };
+}
+
+export function issuerUnavailable(site: Site, where: string, reason: string): UserError {
+  return new UserError(
+    "issuer_unavailable",
+    `The login service of ${site.id} at ${where} is not available: ${reason}.`,
+    { hint: "Try again in a while. A login that you have is kept." },
+  );
+}
+
+async function readBounded({ body }: Response): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    size += chunk.length;
+    if (size > MIB) throw new Error("its answer is over 1 MiB");
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}

@@ -1,0 +1,225 @@
+// Every exchange with an authorization server. It needs the SDK, so it loads when first used.
+import * as sdk from "@modelcontextprotocol/client";
+import { messageOf, UserError } from "../common/errors.ts";
+import { shellWord } from "../common/shell.ts";
+import type { Challenge } from "./challenge.ts";
+import { issuerFetch, issuerUnavailable, requireSafeUrl } from "./issuer-fetch.ts";
+import { type Authority, type Login, loginCommand, type Site, type Tokens } from "./model.ts";
+
+type Client = Login["client"];
+type Grant = Authority & { client: Client };
+
+/** An authorization request that the person's browser is to carry out. */
+export interface Request {
+  url: string;
+  /** Trades the answer that the browser brought back for tokens. */
+  redeem(answer: URLSearchParams): Promise<Tokens>;
+}
+
+const MAX_QUOTED = 300;
+
+export async function discover(
+  site: Site,
+  challenge: Challenge | undefined,
+): Promise<{ authority: Authority; scope: string | undefined }> {
+  const fetchFn = issuerFetch(site);
+  const resourceMetadataUrl = challenge?.metadataUrl;
+  const described = await sdk
+    .discoverOAuthProtectedResourceMetadata(site.url, { resourceMetadataUrl }, fetchFn)
+    .catch((error: unknown) => {
+      if (resourceMetadataUrl !== undefined || error instanceof UserError) throw error;
+      return undefined;
+    });
+  const resource = described?.resource;
+  if (
+    resource !== undefined &&
+    !sdk.checkResourceAllowed({ requestedResource: site.url, configuredResource: resource })
+  ) {
+    throw new UserError(
+      "login_failed",
+      `Cannot log in to ${site.id}: it asks for a token for another address, ${resource}.`,
+      { hint: `If that is the right one, set it with ${editCommand(site)}.` },
+    );
+  }
+  const location = described?.authorization_servers?.[0] ?? new URL("/", site.url).href;
+  const metadata = await sdk.discoverAuthorizationServerMetadata(location, { fetchFn });
+  if (!metadata && described?.authorization_servers?.length) {
+    throw new Error(`its authorization server, ${location}, publishes no metadata`);
+  }
+  return {
+    authority: { issuer: metadata?.issuer ?? location, metadata, resource },
+    scope: challenge?.scope ?? described?.scopes_supported?.join(" "),
+  };
+}
+
+/** The client that the entry names, if this issuer can use it. */
+export function configuredClient({ oauth }: Site, { metadata }: Authority): Client | undefined {
+  const { clientId, clientSecret, clientMetadataUrl } = oauth;
+  if (clientId) return { client_id: clientId, client_secret: clientSecret || undefined };
+  if (!clientMetadataUrl || !metadata?.client_id_metadata_document_supported) return undefined;
+  sdk.validateClientMetadataUrl(clientMetadataUrl);
+  return { client_id: clientMetadataUrl };
+}
+
+/** Anew for each login: an issuer that has forgotten a client tells only the browser so. */
+export async function register(
+  site: Site,
+  { issuer, metadata }: Authority,
+  redirectUri: string,
+  scope: string | undefined,
+): Promise<Client> {
+  const clientNeeded = (reason: string): UserError =>
+    new UserError("client_id_required", `Cannot log in to ${site.id}: ${issuer} ${reason}.`, {
+      hint: `Register an app there with the redirect URI ${redirectUri}, and put its "clientId" into "oauth" with ${editCommand(site)}.`,
+    });
+  if (metadata && !metadata.registration_endpoint) {
+    throw clientNeeded("needs a client id, as it offers no dynamic registration");
+  }
+  const methods = metadata?.token_endpoint_auth_methods_supported ?? ["none"];
+  const grants = metadata?.grant_types_supported;
+  const clientMetadata = {
+    client_name: "mcpkeep",
+    application_type: "native",
+    redirect_uris: [redirectUri],
+    response_types: ["code"],
+    grant_types: ["authorization_code", "refresh_token"].filter(
+      (grant) => grants?.includes(grant) ?? true,
+    ),
+    token_endpoint_auth_method: ["none", "client_secret_basic", "client_secret_post"].find(
+      (method) => methods.includes(method),
+    ),
+  };
+  try {
+    const fetchFn = issuerFetch(site);
+    return await sdk.registerClient(issuer, { metadata, clientMetadata, scope, fetchFn });
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    throw metadata ? clientNeeded(`did not register us (${brief(error)})`) : noLogin(site);
+  }
+}
+
+export async function authorize(
+  site: Site,
+  grant: Grant,
+  asked: { redirectUri: string; scope: string | undefined; state: string },
+): Promise<Request> {
+  const { redirectUri, scope, state } = asked;
+  const options = optionsFor(site, grant);
+  const { authorizationUrl, codeVerifier } = await sdk.startAuthorization(grant.issuer, {
+    ...options,
+    redirectUrl: redirectUri,
+    scope,
+    state,
+  });
+  return {
+    url: requireSafeUrl(site, authorizationUrl).href,
+    async redeem(answer) {
+      const iss = answer.get("iss") ?? undefined;
+      // Before anything else that the answer says is believed or shown.
+      sdk.validateAuthorizationResponseIssuer({
+        iss,
+        expectedIssuer: grant.metadata?.issuer,
+        issParameterSupported:
+          grant.metadata?.authorization_response_iss_parameter_supported === true,
+      });
+      const authorizationCode = answer.get("code");
+      if (!authorizationCode) {
+        const why = [answer.get("error"), answer.get("error_description")].filter(Boolean);
+        throw new Error(`${grant.issuer} did not grant it (${why.join(": ")})`);
+      }
+      const exchange = { ...options, authorizationCode, iss, codeVerifier, redirectUri };
+      return tokensFrom(await sdk.exchangeAuthorization(grant.issuer, exchange), scope);
+    },
+  };
+}
+
+/** Gives the issuer's error code if it says no, and throws if it may yet say yes. */
+export async function refresh(
+  site: Site,
+  login: Login,
+  refreshToken: string,
+): Promise<Tokens | string> {
+  try {
+    const options = { ...optionsFor(site, login), refreshToken };
+    const tokens = tokensFrom(
+      await sdk.refreshAuthorization(login.issuer, options),
+      login.tokens?.scope,
+    );
+    return { ...tokens, refresh: tokens.refresh || refreshToken };
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    const code = error instanceof sdk.OAuthError ? String(error.code) : "server_error";
+    if (code !== "server_error" && code !== "temporarily_unavailable") return code;
+    throw issuerUnavailable(site, login.issuer, brief(error));
+  }
+}
+
+/** Returns whether the issuer has confirmed it for the token that lives longest. */
+export async function revoke(site: Site, login: Login): Promise<boolean> {
+  const { metadata, tokens } = login;
+  const endpoint = metadata && "revocation_endpoint" in metadata && metadata.revocation_endpoint;
+  if (typeof endpoint !== "string" || !tokens) return false;
+  const { clientInformation } = optionsFor(site, login);
+  const { client_id, client_secret = "" } = clientInformation;
+  const supported = metadata?.token_endpoint_auth_methods_supported ?? [];
+  const method = sdk.selectClientAuthMethod(clientInformation, supported);
+  const send = async (token: string, token_type_hint: string): Promise<boolean> => {
+    const body = new URLSearchParams({ token, token_type_hint });
+    const headers = new Headers();
+    if (method !== "client_secret_basic") body.set("client_id", client_id);
+    else headers.set("authorization", `Basic ${btoa(`${client_id}:${client_secret}`)}`);
+    if (method === "client_secret_post") body.set("client_secret", client_secret);
+    return (await issuerFetch(site)(endpoint, { method: "POST", headers, body })).ok;
+  };
+  const requests = [send(tokens.access, "access_token")];
+  if (tokens.refresh) requests.push(send(tokens.refresh, "refresh_token"));
+  const last = (await Promise.allSettled(requests)).at(-1);
+  return last?.status === "fulfilled" && last.value;
+}
+
+/** Words whatever went wrong in a login. */
+export function loginFailure(site: Site, cause: unknown): UserError {
+  if (cause instanceof UserError) return cause;
+  return new UserError("login_failed", `Cannot log in to ${site.id}: ${brief(cause)}.`, {
+    hint: `Run ${loginCommand(site)} to try again. If it fails the same way, check the entry's "url" and "oauth".`,
+  });
+}
+
+export function noLogin(site: Site): UserError {
+  return new UserError("login_not_offered", `${site.id} offers no OAuth login.`, {
+    hint: `If it needs an API key or token, add that as a header with ${editCommand(site)}.`,
+  });
+}
+
+const editCommand = ({ id }: Site): string => `\`mcpkeep edit ${shellWord(id)}\``;
+
+function optionsFor(
+  site: Site,
+  { metadata, resource, client }: Grant,
+): Pick<Authority, "metadata" | "resource"> & {
+  clientInformation: Client;
+  fetchFn: sdk.FetchLike;
+} {
+  // The entry's client secret may have been replaced since the login.
+  const { clientId, clientSecret } = site.oauth;
+  const current = clientId === client.client_id && clientSecret;
+  const clientInformation = current ? { ...client, client_secret: current } : client;
+  return { metadata, resource, clientInformation, fetchFn: issuerFetch(site) };
+}
+
+function tokensFrom(answer: sdk.OAuthTokens, scope: string | undefined): Tokens {
+  if (!/^[ -~]+$/.test(answer.access_token)) throw new Error("no header can carry its token");
+  const issuedAt = Date.now();
+  return {
+    access: answer.access_token,
+    refresh: answer.refresh_token,
+    scope: answer.scope ?? scope,
+    issuedAt,
+    expiresAt: answer.expires_in ? issuedAt + answer.expires_in * 1000 : undefined,
+  };
+}
+
+function brief(error: unknown): string {
+  const code = error instanceof sdk.OAuthError ? `${error.code}: ` : "";
+  return (code + messageOf(error)).replace(/\s+/g, " ").slice(0, MAX_QUOTED).replace(/\.$/, "");
+}

@@ -1,0 +1,52 @@
+import type {
+  AuthorizationServerMetadata,
+  OAuthClientInformationMixed,
+} from "@modelcontextprotocol/client";
+import { UserError } from "../common/errors.ts";
+import { shellWord } from "../common/shell.ts";
+import type { OAuthSettings } from "../ipc/shapes/entry.ts";
+
+/** An HTTP server that may ask for a login. */
+export interface Site {
+  id: string;
+  url: string;
+  oauth: OAuthSettings;
+}
+
+/** Who issues tokens for a server, and for which resource. */
+export interface Authority {
+  issuer: string;
+  /** A server of the 2025-03-26 revision may publish neither of these. */
+  metadata: AuthorizationServerMetadata | undefined;
+  resource: string | undefined;
+}
+
+export interface Tokens {
+  access: string;
+  refresh: string | undefined;
+  /** What was granted. */
+  scope: string | undefined;
+  issuedAt: number;
+  expiresAt: number | undefined;
+}
+
+export interface Login extends Authority {
+  client: OAuthClientInformationMixed;
+  /** Scopes that the server has asked for since the first login. */
+  stepUp: string | undefined;
+  /** Undefined once the issuer has refused them for good. */
+  tokens: Tokens | undefined;
+}
+
+export const loginCommand = ({ id }: Pick<Site, "id">): string =>
+  `\`mcpkeep login ${shellWord(id)}\``;
+
+export function loginRequired(site: Site, reason?: string): UserError {
+  return new UserError(
+    "login_required",
+    `${site.id} needs a login${reason ? `: ${reason}` : ""}.`,
+    {
+      hint: `A person must run ${loginCommand(site)}.`,
+    },
+  );
+}

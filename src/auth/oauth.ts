@@ -1,0 +1,85 @@
+import { EventEmitter } from "node:events";
+import type { Fetch } from "../common/http.ts";
+import type { Logger } from "../common/logger.ts";
+import type { Redactor } from "../common/redactor.ts";
+import type { HttpLaunch, ResolvedServer } from "../config/model.ts";
+import type { LoginStatus } from "../ipc/methods/auth.ts";
+import { Bearer } from "./bearer.ts";
+import type { Challenge } from "./challenge.ts";
+import { addressOf, Logins } from "./logins.ts";
+import type { Site } from "./model.ts";
+import { Renewals } from "./renewals.ts";
+import type { SignIns } from "./sign-ins.ts";
+import type { Vault } from "./vault.ts";
+
+interface Events {
+  login: [site: Site];
+  /** A server is about to see this token, and may echo it. */
+  token: [identity: string, token: string];
+}
+
+/** Undefined for a server that takes no OAuth login. */
+export function siteOf({ id, launch }: Pick<ResolvedServer, "id" | "launch">): Site | undefined {
+  if (launch.type !== "http" || !launch.oauth) return undefined;
+  return { id, url: launch.url, oauth: launch.oauth };
+}
+
+/** OAuth, as the rest of the daemon sees it. */
+export class OAuth extends EventEmitter<Events> {
+  readonly logins: Logins;
+  readonly renewals: Renewals;
+  readonly #redactor: Redactor;
+  readonly #challenges = new Map<string, Challenge>();
+  #signIns: Promise<SignIns> | undefined;
+
+  constructor(vault: Vault, redactor: Redactor, log: Logger) {
+    super();
+    this.#redactor = redactor;
+    this.logins = new Logins(vault, redactor);
+    this.renewals = new Renewals(this.logins, log);
+  }
+
+  authorize({ id, identity }: ResolvedServer, launch: HttpLaunch, fetch: Fetch): Fetch {
+    const site = siteOf({ id, launch });
+    if (!site) return fetch;
+    return new Bearer(site, fetch, {
+      logins: this.logins,
+      renewals: this.renewals,
+      challenges: this.#challenges,
+      hasHeaders: Object.keys(launch.headers).length > 0,
+      onToken: (token) => this.emit("token", identity, token),
+    }).fetch;
+  }
+
+  signIns(): Promise<SignIns> {
+    return (this.#signIns ??= import("./sign-ins.ts").then(
+      ({ SignIns }) =>
+        new SignIns({
+          logins: this.logins,
+          challenges: this.#challenges,
+          redactor: this.#redactor,
+          onLogin: (site) => this.emit("login", site),
+        }),
+    ));
+  }
+
+  async status(site: Site): Promise<LoginStatus> {
+    const login = await this.logins.find(site);
+    if (!login?.tokens) return { id: site.id, loggedIn: false };
+    const { scope, expiresAt, refresh } = login.tokens;
+    const renewable = refresh !== undefined;
+    const loggedIn = renewable || Date.now() < (expiresAt ?? Infinity);
+    return { id: site.id, loggedIn, issuer: login.issuer, scope, expiresAt, renewable };
+  }
+
+  /** The login is gone even if the issuer cannot be told. */
+  async logout(site: Site): Promise<{ wasLoggedIn: boolean; revoked: boolean }> {
+    await this.renewals.settled();
+    const login = await this.logins.find(site);
+    this.#challenges.delete(addressOf(site));
+    if (login) this.logins.remove(site, login);
+    if (!login?.tokens) return { wasLoggedIn: false, revoked: false };
+    const { revoke } = await import("./issuer.ts");
+    return { wasLoggedIn: true, revoked: await revoke(site, login) };
+  }
+}

@@ -1,0 +1,74 @@
+import type { Logger } from "../common/logger.ts";
+import type { Logins } from "./logins.ts";
+import { type Login, loginRequired, type Site, type Tokens } from "./model.ts";
+
+const EARLY_MS = 30_000;
+
+/** A little before it expires, so that a long request isn't refused and sent twice. */
+export function isDue({ issuedAt, expiresAt, refresh }: Tokens): boolean {
+  if (expiresAt === undefined || refresh === undefined) return false;
+  return Date.now() >= expiresAt - Math.min(EARLY_MS, (expiresAt - issuedAt) / 10);
+}
+
+/** Refreshes each login once, however many requests find its token stale. */
+export class Renewals {
+  readonly #logins: Logins;
+  readonly #log: Logger;
+  readonly #flights = new Map<Login, Promise<void>>();
+  /** Tokens that could not be written. The ones they replace are spent, so only these can help. */
+  readonly #unsaved = new WeakMap<Login, Tokens>();
+
+  constructor(logins: Logins, log: Logger) {
+    this.#logins = logins;
+    this.#log = log;
+  }
+
+  /** Returns the login that has replaced `stale`, which is on disk by then. */
+  async renew(site: Site, stale: Login): Promise<Login | undefined> {
+    const flight =
+      this.#flights.get(stale) ??
+      this.#refresh(site, stale).finally(() => this.#flights.delete(stale));
+    this.#flights.set(stale, flight);
+    await flight;
+    return this.#logins.find(site);
+  }
+
+  /** Changes a login between refreshes, as one whose login is replaced under it stores nothing. */
+  async amend(site: Site, change: (login: Login) => Login): Promise<void> {
+    const write = await this.#logins.writer(site);
+    for (;;) {
+      const login = await this.#logins.find(site);
+      const flight = login && this.#flights.get(login);
+      if (!flight) return login && write(change(login), login);
+      await flight.catch(() => {});
+    }
+  }
+
+  /** Settles when the refreshes that are under way have been stored or have failed. */
+  async settled(): Promise<void> {
+    await Promise.allSettled(this.#flights.values());
+  }
+
+  async #refresh(site: Site, stale: Login): Promise<void> {
+    const [{ refresh }, write] = await Promise.all([
+      import("./issuer.ts"),
+      this.#logins.writer(site),
+    ]);
+    const login = await this.#logins.find(site);
+    if (login !== stale) return;
+    if (!login.tokens?.refresh) throw loginRequired(site, "its token is no longer accepted");
+
+    const answer = this.#unsaved.get(login) ?? (await refresh(site, login, login.tokens.refresh));
+    if (typeof answer !== "string") {
+      this.#unsaved.set(login, answer);
+      write({ ...login, tokens: answer }, login);
+      return this.#log.info({ server: site.id }, "login renewed");
+    }
+    // A configured client's secret can be corrected, and the refresh token then works again.
+    const forGood =
+      answer === "invalid_grant" || (answer === "invalid_client" && !site.oauth.clientId);
+    if (forGood) write({ ...login, tokens: undefined }, login);
+    this.#log.warn({ server: site.id, reason: answer }, "login not renewed");
+    throw loginRequired(site, `${login.issuer} would not renew the last one (${answer})`);
+  }
+}
