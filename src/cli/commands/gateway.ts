@@ -1,4 +1,94 @@
-import type { Command } from "commander";
+import { once } from "node:events";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { locateHome } from "../../common/home.ts";
+import { MAX_TIMER_MS } from "../../common/limits.ts";
+import { shellWord } from "../../common/shell.ts";
+import type { Settings } from "../../gateway/settings.ts";
 import type { Context } from "../context.ts";
+import { usageError } from "../exit-status.ts";
+import { milliseconds } from "../input/options.ts";
+import { note } from "../terminal/output.ts";
 
-export function register(_program: Command, _context: Context): void {}
+interface Options {
+  expose: Settings["expose"];
+  server?: string;
+  backgroundAfter: number;
+  http?: number;
+  printToken?: true;
+  newToken?: true;
+}
+
+export function register(program: Command, context: Context): void {
+  program
+    .command("mcp")
+    .description("serve all your servers to an agent, as one MCP server")
+    .addOption(
+      new Option("--expose <mode>", "search: tool names, loaded on demand; direct: all in full")
+        .choices(["search", "direct"])
+        .default("search"),
+    )
+    .addOption(
+      new Option("--server <id>", "serve this server alone, under its own names").implies({
+        expose: "direct",
+      }),
+    )
+    .addOption(
+      new Option("--background-after <time>", 'when a long call goes to the background, or "never"')
+        .argParser((text) => (text === "never" ? Infinity : milliseconds(text)))
+        .default(50_000, "50s"),
+    )
+    .option("--http <port>", "listen on loopback in place of stdio; 0 takes a free port", port)
+    .addOption(new Option("--print-token", "print the role's token for --http").conflicts("http"))
+    .addOption(new Option("--new-token", "replace that token, and print it").conflicts("http"))
+    .action(async (options: Options) => {
+      if (options.printToken || options.newToken) return showToken(context, options);
+      const settings = settingsOf(options, context);
+      const stop = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((name) => once(process, name)));
+      if (options.http !== undefined) return serveHttp(context, settings, options.http, stop);
+
+      if (process.stdin.isTTY)
+        note("Waiting for an MCP client on stdin. `mcpkeep connect CLIENT` sets one up.");
+      const { serveOnStdio } = await import("../../gateway/stdio/serve.ts");
+      await serveOnStdio(settings, stop);
+    });
+}
+
+function settingsOf({ expose, server, backgroundAfter }: Options, context: Context): Settings {
+  const { workspace, role, run } = context.caller;
+  if (run !== undefined)
+    throw usageError("Each agent of the gateway is a run of its own.", "Leave --run out.");
+  if (server !== undefined && expose === "search")
+    throw usageError("--server lists its tools in full.", "Leave --expose out, or use a --role.");
+  const patienceMs = backgroundAfter > MAX_TIMER_MS ? undefined : backgroundAfter;
+  return { expose, server, patienceMs, caller: { workspace, role } };
+}
+
+async function showToken(context: Context, { newToken }: Options): Promise<void> {
+  const { Token } = await import("../../gateway/http/token.ts");
+  const stored = new Token(locateHome(), context.caller.role);
+  context.show({ token: newToken ? stored.renew() : stored.read() }, ({ token }) => token);
+}
+
+async function serveHttp(
+  context: Context,
+  settings: Settings,
+  port: number,
+  stop: Promise<unknown>,
+): Promise<void> {
+  const { serveOnHttp } = await import("../../gateway/http/serve.ts");
+  const { Token } = await import("../../gateway/http/token.ts");
+  const { role } = settings.caller;
+  const gateway = await serveOnHttp(settings, port, new Token(locateHome(), role));
+  const asRole = role === undefined ? "" : ` --role ${shellWord(role)}`;
+  context.show({ url: gateway.url }, ({ url }) => [
+    `Serving MCP at ${url}`,
+    `Clients need the bearer token that \`mcpkeep mcp --print-token${asRole}\` prints.`,
+  ]);
+  await stop;
+  await gateway.close();
+}
+
+function port(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError("Give a port from 0 to 65535.");
+}

@@ -1,0 +1,176 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf } from "../common/errors.ts";
+import { newCallId } from "../common/ids.ts";
+import type { JsonObject } from "../common/json.ts";
+import type { Client } from "../ipc/client.ts";
+import type { Params } from "../ipc/methods/index.ts";
+import type { Call, Progress } from "../ipc/shapes/call.ts";
+import type { Answer, Exchange } from "./exchange.ts";
+import type { Settings } from "./settings.ts";
+import { hasEnded } from "./words.ts";
+
+/** Where a request leaves its call. With `asking`, that result puts its question to the client. */
+export interface Outcome {
+  call: Call;
+  asking?: JsonObject;
+}
+
+type Request = Omit<Params<"tools.call">, "callId" | "timeoutMs">;
+/** Gives the time that is left to wait, or undefined for no limit. */
+type Patience = () => number | undefined;
+
+interface Attendance {
+  exchange: Exchange;
+  server: string | undefined;
+  /** Whether this request ended with the daemon knowing that the agent has the outcome. */
+  heard: Promise<boolean>;
+}
+
+/** What a call still gets after an answer that took the person long. */
+const LEAST_WAIT_MS = 2000;
+const CANCEL_RETRY_MS = 50;
+
+/** Makes one agent's calls, and follows each for as long as a request of the agent's waits on it. */
+export class Calls {
+  readonly #daemon: Client;
+  readonly #settings: Settings;
+  readonly #attended = new Map<string, Attendance>();
+
+  constructor(daemon: Client, settings: Settings) {
+    this.#daemon = daemon;
+    this.#settings = settings;
+  }
+
+  start(request: Request, exchange: Exchange): Promise<Outcome> {
+    const callId = exchange.resumes?.callId ?? newCallId();
+    this.#cancelWith(exchange, callId);
+    return this.#attend(callId, request.server, exchange, async (left) => {
+      for (;;) {
+        const params = { ...request, callId, timeoutMs: left() };
+        const call = await this.#daemon.request("tools.call", params);
+        // An equal call that this agent is just being given makes this one no blind repeat.
+        const earlier = call.repeated && this.#attended.get(call.callId);
+        if (!earlier || !(await earlier.heard) || exchange.abandoned) return call;
+      }
+    });
+  }
+
+  wait(callId: string, exchange: Exchange): Promise<Outcome> {
+    return this.#attend(callId, undefined, exchange, (left) =>
+      this.#daemon.request("calls.wait", { callId, timeoutMs: left() }),
+    );
+  }
+
+  answer(answer: Params<"calls.answer">, exchange: Exchange): Promise<Outcome> {
+    this.#cancelWith(exchange, answer.callId);
+    // The client sends the request again with each answer of its own. Ours has been given.
+    if (exchange.resumes) return this.wait(answer.callId, exchange);
+    return this.#attend(answer.callId, undefined, exchange, (left) =>
+      this.#daemon.request("calls.answer", { ...answer, timeoutMs: left() }),
+    );
+  }
+
+  cancel(callId: string, exchange: Exchange): Promise<Outcome> {
+    return this.#attend(callId, undefined, exchange, () =>
+      this.#daemon.request("calls.cancel", { callId }),
+    );
+  }
+
+  progress(callId: string, progress: Progress): void {
+    this.#attended.get(callId)?.exchange.progress(progress);
+  }
+
+  /** Other agents use the server too, so this one hears its log only while it has a call there. */
+  log(server: string, message: JsonObject): void {
+    for (const attendance of this.#attended.values())
+      if (attendance.server === server) return attendance.exchange.log(message);
+  }
+
+  async #attend(
+    callId: string,
+    server: string | undefined,
+    exchange: Exchange,
+    work: (left: Patience) => Promise<Call>,
+  ): Promise<Outcome> {
+    let settle: (heard: boolean) => void;
+    const attendance = { exchange, server, heard: new Promise<boolean>((r) => (settle = r)) };
+    const leave = (heard: boolean): void => {
+      if (this.#attended.get(callId) === attendance) this.#attended.delete(callId);
+      settle(heard);
+    };
+    this.#attended.set(callId, attendance);
+    const left = patience(this.#settings.patienceMs);
+    try {
+      const call = await work(left);
+      const outcome = call.question ? await this.#putQuestions(call, exchange, left) : { call };
+      if (hasEnded(outcome.call) && call.hints.includes("mutating"))
+        // Leaves a turn later, so that a repeat refused just before the acknowledgement finds us.
+        void this.#acknowledge(call.callId, exchange).then((heard) => setImmediate(leave, heard));
+      else leave(false);
+      return outcome;
+    } catch (error) {
+      leave(false);
+      throw error;
+    }
+  }
+
+  async #acknowledge(callId: string, exchange: Exchange): Promise<boolean> {
+    if (!(await exchange.sent())) return false;
+    return this.#daemon.request("calls.acknowledge", { callId }).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  /** In direct mode the client is asked itself. What it cannot answer goes to the agent in words. */
+  async #putQuestions(first: Call, exchange: Exchange, left: Patience): Promise<Outcome> {
+    let call = first;
+    while (call.question && !call.repeated && this.#settings.expose === "direct") {
+      const reply = await exchange.ask(call.callId, call.question);
+      if (!reply) break;
+      if ("asking" in reply) return { call, asking: reply.asking };
+      const next = await this.#giveAnswer(call.callId, call.question.questionId, reply, left);
+      if ("refusal" in next) return { call: { ...call, notice: next.refusal } };
+      call = next;
+    }
+    return { call };
+  }
+
+  async #giveAnswer(
+    callId: string,
+    questionId: string,
+    answer: Answer,
+    left: Patience,
+  ): Promise<Call | { refusal: string }> {
+    const timeoutMs = left();
+    try {
+      return await this.#daemon.request("calls.answer", {
+        callId,
+        questionId,
+        ...answer,
+        timeoutMs,
+      });
+    } catch (error) {
+      if (codeOf(error) === "invalid_answer") return { refusal: (error as Error).message };
+      // The person has answered meanwhile, on the command line or in the console.
+      if (codeOf(error) !== "stale_question") throw error;
+      return this.#daemon.request("calls.wait", { callId, timeoutMs });
+    }
+  }
+
+  #cancelWith(exchange: Exchange, callId: string): void {
+    const cancel = async (): Promise<void> => {
+      const failure = await this.#daemon.request("calls.cancel", { callId }).catch(codeOf);
+      // The daemon has no such call while it is still looking for the tool.
+      if (failure === "unknown_call" && this.#attended.has(callId))
+        await sleep(CANCEL_RETRY_MS).then(cancel);
+    };
+    exchange.onCancel(() => void cancel());
+  }
+}
+
+function patience(limitMs: number | undefined): Patience {
+  if (limitMs === undefined) return () => undefined;
+  const deadline = Date.now() + limitMs;
+  return () => Math.min(limitMs, Math.max(LEAST_WAIT_MS, deadline - Date.now()));
+}

@@ -1,0 +1,82 @@
+import { isInitializeRequest, isLegacyRequest } from "@modelcontextprotocol/server";
+import { Agent } from "../agent.ts";
+import { introductionIn, member, refusal } from "../messages.ts";
+import type { Settings } from "../settings.ts";
+import { sessionVisitor, statelessVisitor, type Visitor } from "./visitors.ts";
+import { delivered, jsonResponse } from "./web.ts";
+
+interface Stay {
+  visitor: Visitor;
+  openRequests: number;
+  timer?: NodeJS.Timeout;
+}
+
+const MAX_AGENTS = 256;
+/** Many clients leave without a word. One with an open stream is never idle. */
+const IDLE_MS = 3_600_000;
+
+/** Finds the agent that an HTTP request is from, and ends the runs of those that have gone. */
+export class Reception {
+  readonly #settings: Settings;
+  /** By session id, or by what a stateless client says of itself. The least recent comes first. */
+  readonly #stays = new Map<string, Stay>();
+
+  constructor(settings: Settings) {
+    this.#settings = settings;
+  }
+
+  async serve(request: Request, body: unknown): Promise<Response> {
+    const refuse = (status: number, words: string): Response =>
+      jsonResponse(status, refusal(words, member(body, "id")));
+    const introduction = introductionIn(body);
+    const legacy = await isLegacyRequest(request, body);
+    const session = request.headers.get("mcp-session-id");
+    const opensSession = legacy && isInitializeRequest(body);
+    if (legacy && !opensSession && session === null)
+      return refuse(400, "Send initialize first, and then its Mcp-Session-Id with each request.");
+
+    let key = legacy ? `session ${session}` : `client ${JSON.stringify(introduction)}`;
+    let stay = opensSession ? undefined : this.#stays.get(key);
+    if (!stay) {
+      if (legacy && !opensSession)
+        return refuse(404, "That session has ended. Initialize a new one.");
+      if (!this.#makeRoom())
+        return refuse(503, `This gateway serves at most ${MAX_AGENTS} agents at once. Close some.`);
+      const agent = new Agent(this.#settings, introduction);
+      const opened = legacy && sessionVisitor(agent, () => void this.#dismiss(key));
+      if (opened) key = `session ${opened.id}`;
+      stay = { visitor: opened || statelessVisitor(agent), openRequests: 0 };
+    }
+    this.#attend(key, stay, request);
+    return stay.visitor.serve(request, body);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#stays.keys()].map((key) => this.#dismiss(key)));
+  }
+
+  #attend(key: string, stay: Stay, request: Request): void {
+    this.#stays.delete(key);
+    this.#stays.set(key, stay);
+    clearTimeout(stay.timer);
+    stay.openRequests++;
+    void delivered(request).then(() => {
+      if (--stay.openRequests === 0 && this.#stays.get(key) === stay)
+        stay.timer = setTimeout(() => void this.#dismiss(key), IDLE_MS).unref();
+    });
+  }
+
+  #makeRoom(): boolean {
+    if (this.#stays.size < MAX_AGENTS) return true;
+    const idle = [...this.#stays].find(([, stay]) => stay.openRequests === 0);
+    if (idle) void this.#dismiss(idle[0]);
+    return idle !== undefined;
+  }
+
+  async #dismiss(key: string): Promise<void> {
+    const stay = this.#stays.get(key);
+    this.#stays.delete(key);
+    clearTimeout(stay?.timer);
+    await stay?.visitor.close();
+  }
+}

@@ -1,0 +1,69 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { codeOf, UserError } from "../../common/errors.ts";
+import { createHome, type Home } from "../../common/home.ts";
+import { tryParseJson } from "../../common/json.ts";
+
+const VERSION = 1;
+const stored = z.object({ version: z.literal(VERSION), token: z.string().min(32) });
+
+/** The bearer token of one role, or of having none. It lasts, so a client's config keeps working. */
+export class Token {
+  readonly #home: Home;
+  readonly #file: string;
+
+  constructor(home: Home, role: string | undefined) {
+    // By digest: some file systems take "Dev" and "dev" for one name.
+    const suffix = role === undefined ? "" : `-${digest(role).toString("hex", 0, 16)}`;
+    this.#home = home;
+    this.#file = join(home.stateDir, `gateway-token${suffix}.json`);
+  }
+
+  /** Makes it on first use. */
+  read(): string {
+    let text: string;
+    try {
+      text = readFileSync(this.#file, "utf8");
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT") throw error;
+      this.#write(linkSync);
+      return this.read();
+    }
+    const { data } = stored.safeParse(tryParseJson(text));
+    if (data) return data.token;
+    throw new UserError("token_invalid", `${this.#file} is damaged, or from a newer mcpkeep.`, {
+      hint: "Update mcpkeep, or move that file away to get a new token.",
+    });
+  }
+
+  /** A running gateway refuses the old one from its next request on. */
+  renew(): string {
+    this.read();
+    this.#write(renameSync);
+    return this.read();
+  }
+
+  admits(authorization: string | undefined): boolean {
+    const [, offered = ""] = /^Bearer +(\S+)$/i.exec(authorization ?? "") ?? [];
+    return timingSafeEqual(digest(offered), digest(this.read()));
+  }
+
+  /** Linking, unlike renaming, yields to a token that another process has just made. */
+  #write(place: (draft: string, file: string) => void): void {
+    createHome(this.#home);
+    const draft = `${this.#file}.${process.pid}`;
+    const token = `mcpkeep_${randomBytes(32).toString("base64url")}`;
+    writeFileSync(draft, JSON.stringify({ version: VERSION, token }), { mode: 0o600, flush: true });
+    try {
+      place(draft, this.#file);
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  }
+}
+
+const digest = (text: string): Buffer => createHash("sha256").update(text).digest();

@@ -1,0 +1,68 @@
+// An agent's JSON-RPC messages, as both transports read them.
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  INVALID_REQUEST,
+  PARSE_ERROR,
+} from "@modelcontextprotocol/server";
+import { isObject, type JsonObject, parseJson, tagIntegers } from "../common/json.ts";
+import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
+import { idAtTheEnds, nestsDeeperThan } from "../common/raw-json.ts";
+
+/** What a client says of itself: in its handshake or, in the stateless era, in any request. */
+export interface Introduction {
+  name?: string;
+  /** Whether it shows MCP Apps panels itself. */
+  hostsPanels: boolean;
+}
+
+const EDGE = 1024;
+
+/** The SDK knows no bigint, so integers past 2^53 cross it as the strings of `tagIntegers`. */
+export function readMessage(text: string): { message: unknown } | { refusal: JsonObject } {
+  if (nestsDeeperThan(text, MAX_JSON_DEPTH)) {
+    const words = `The message nests deeper than the limit of ${MAX_JSON_DEPTH}. Flatten its arguments.`;
+    return { refusal: refusal(words, idWithin(text.slice(0, EDGE), text.slice(-EDGE))) };
+  }
+  try {
+    return { message: JSON.parse(tagIntegers(text)) };
+  } catch {
+    return { refusal: refusal("The message is not JSON.", null, PARSE_ERROR) };
+  }
+}
+
+export function oversized(head = "", tail = ""): JsonObject {
+  const words = `The message is over the limit of ${MAX_MESSAGE_BYTES / MIB} MiB. Send less at once, or a file's path in place of its contents.`;
+  return refusal(words, idWithin(head, tail));
+}
+
+export function refusal(message: string, id: unknown = null, code = INVALID_REQUEST): JsonObject {
+  return { jsonrpc: "2.0", id, error: { code, message } };
+}
+
+export function introductionIn(message: unknown): Introduction {
+  const params = member(message, "params");
+  const info = member(params, "clientInfo") ?? member(params, "_meta", CLIENT_INFO_META_KEY);
+  const capabilities =
+    member(params, "capabilities") ?? member(params, "_meta", CLIENT_CAPABILITIES_META_KEY);
+  const name = member(info, "name");
+  return {
+    name: (typeof name === "string" && name.slice(0, 200)) || undefined,
+    hostsPanels: isObject(member(capabilities, "extensions", "io.modelcontextprotocol/ui")),
+  };
+}
+
+/** The resources that a `subscriptions/listen` asks about. The SDK serves it without telling us. */
+export function resourcesListenedTo(message: unknown): string[] {
+  if (member(message, "method") !== "subscriptions/listen") return [];
+  const uris = member(message, "params", "notifications", "resourceSubscriptions");
+  return Array.isArray(uris) ? uris.filter((uri) => typeof uri === "string") : [];
+}
+
+export function member(value: unknown, ...path: string[]): unknown {
+  return path.reduce((at, key) => (isObject(at) ? at[key] : undefined), value);
+}
+
+function idWithin(head: string, tail: string): unknown {
+  return parseJson(idAtTheEnds(head, tail) ?? "null");
+}

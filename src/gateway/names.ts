@@ -1,0 +1,70 @@
+import { createHash } from "node:crypto";
+import { nearestNames } from "../common/suggest.ts";
+
+/** A tool or prompt, as its server knows it. */
+export interface Address {
+  server: string;
+  name: string;
+}
+
+const SEPARATOR = "__";
+const MAX_LENGTH = 64;
+const SAFE = /^[\w-]{1,64}$/;
+const DIGEST_LENGTH = 8;
+const ENDS_IN_DIGEST = /-[\da-f]{8}$/;
+
+/**
+ * The names that agents see. Each follows from its address alone, so no other server can change it:
+ * `SERVER__NAME` where that is safe and reads back one way, else its safe likeness plus a digest.
+ */
+export class Names {
+  readonly #soleServer: string | undefined;
+  readonly #reserved: ReadonlySet<string>;
+
+  /** The items of a sole server go without the prefix, except under a reserved name. */
+  constructor(soleServer: string | undefined, reserved: ReadonlySet<string> = new Set()) {
+    this.#soleServer = soleServer;
+    this.#reserved = reserved;
+  }
+
+  of(address: Address): string {
+    const prefixed = address.server + SEPARATOR + address.name;
+    for (const candidate of [address.name, prefixed]) {
+      const read = this.read(candidate);
+      if (read?.server === address.server && read.name === address.name) return candidate;
+    }
+    const digest = createHash("sha256").update(JSON.stringify([address.server, address.name]));
+    const likeness = (this.#soleServer === undefined ? prefixed : address.name)
+      .replace(/[^\w-]+/g, "_")
+      .slice(0, MAX_LENGTH - DIGEST_LENGTH - 1);
+    return `${likeness}-${digest.digest("hex").slice(0, DIGEST_LENGTH)}`;
+  }
+
+  /** The address that a name spells out. One with a digest spells none, and must be looked up. */
+  read(name: string): Address | undefined {
+    if (!SAFE.test(name) || ENDS_IN_DIGEST.test(name) || this.#reserved.has(name)) return undefined;
+    const at = name.indexOf(SEPARATOR);
+    const server = name.slice(0, at);
+    if (at > 0 && server === (this.#soleServer ?? server))
+      return { server, name: name.slice(at + SEPARATOR.length) };
+    return this.#soleServer === undefined ? undefined : { server: this.#soleServer, name };
+  }
+
+  /** `Did you mean "a" or "b"? `, or nothing. It also knows a name by the one its server uses. */
+  suggest(typed: string, known: Address[]): string {
+    const spellings = new Map<string, string[]>();
+    for (const address of known) {
+      const name = this.of(address);
+      for (const spelling of [name, address.server + SEPARATOR + address.name, address.name])
+        spellings.set(spelling, [...(spellings.get(spelling) ?? []).slice(0, 2), name]);
+    }
+    const near = nearestNames(typed, spellings.keys()).flatMap((each) => spellings.get(each) ?? []);
+    const quoted = [...new Set(near)].slice(0, 3).map((name) => `"${name}"`);
+    return quoted.length === 0 ? "" : `Did you mean ${quoted.join(" or ")}? `;
+  }
+}
+
+/** A name without its server's prefix, where it has that prefix. */
+export function withinServer(server: string, name: string): string {
+  return name.startsWith(server + SEPARATOR) ? name.slice(server.length + SEPARATOR.length) : name;
+}

@@ -1,0 +1,45 @@
+import { stringifyJson } from "../common/json.ts";
+import type { Event } from "../ipc/shapes/event.ts";
+import { type Content, notice, text } from "./words.ts";
+
+type Note = Extract<Event, { type: "panel" }>;
+
+const MAX_NOTES = 50;
+const MAX_TOTAL_LENGTH = 2_000_000;
+
+/** What panels have to tell an agent, kept until its next tool result. */
+export class PanelNotes {
+  #notes: { note: Note; length: number }[] = [];
+  #dropped = 0;
+
+  /** What a panel shows replaces what it showed. The person's words are each passed on. */
+  add(note: Note): void {
+    const replaces = ({ kind, callId }: Note): boolean =>
+      kind === "context" && note.kind === "context" && callId === note.callId;
+    this.#notes = this.#notes.filter((held) => !replaces(held.note));
+    this.#notes.push({ note, length: stringifyJson(note).length });
+    const total = (): number => this.#notes.reduce((sum, { length }) => sum + length, 0);
+    while (this.#notes.length > MAX_NOTES || total() > MAX_TOTAL_LENGTH) {
+      const oldestContext = this.#notes.findIndex((held) => held.note.kind === "context");
+      this.#notes.splice(Math.max(0, oldestContext), 1);
+      this.#dropped++;
+    }
+  }
+
+  take(): Content[] {
+    const parts = this.#notes.flatMap(({ note }) => partsOf(note));
+    if (this.#dropped > 0) parts.push(notice(`${this.#dropped} notes from panels were dropped.`));
+    this.#notes = [];
+    this.#dropped = 0;
+    return parts;
+  }
+}
+
+function partsOf({ server, callId, kind, content, structuredContent }: Note): Content[] {
+  const panel = `The ${server} panel of call ${callId}`;
+  return [
+    notice(kind === "context" ? `${panel} now shows:` : `${panel} passes on the person's words:`),
+    ...(content as Content[]),
+    ...(structuredContent ? [text(stringifyJson(structuredContent))] : []),
+  ];
+}

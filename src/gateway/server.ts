@@ -1,0 +1,111 @@
+import {
+  type RequestMethod,
+  ProtocolError,
+  ProtocolErrorCode,
+  type RequestTypeMap,
+  ResourceNotFoundError,
+  type ResultTypeMap,
+  Server,
+} from "@modelcontextprotocol/server";
+import { errorInfo } from "../common/errors.ts";
+import { isObject, type JsonObject } from "../common/json.ts";
+import { VERSION } from "../common/package.ts";
+import type { Agent } from "./agent.ts";
+import { SdkExchange, type Wire } from "./sdk-exchange.ts";
+import { errorWords } from "./words.ts";
+
+const CAPABILITIES = {
+  tools: { listChanged: true },
+  resources: { listChanged: true, subscribe: true },
+  prompts: { listChanged: true },
+  completions: {},
+  logging: {},
+};
+const CALLERS_FAULT = /^(unknown|ambiguous|invalid)_/;
+const SEARCH_INSTRUCTIONS =
+  "mcpkeep gives you all of the person's MCP servers. load_tool's description lists their tools by name, and search_tools finds them by what they do. Look there before you conclude that you lack a tool.";
+
+/** An agent, served over MCP. `greets` says whether this server may be asked to introduce itself. */
+export async function createServer(agent: Agent, wire: Wire, greets = true): Promise<Server> {
+  const { tools, resources, prompts, lists, daemon } = agent;
+  const instructions = greets ? await instructionsFor(agent) : undefined;
+  const info = { name: "mcpkeep", version: VERSION };
+  const server = new Server(info, { capabilities: CAPABILITIES, instructions });
+
+  const handle = <M extends RequestMethod & keyof ResultTypeMap>(
+    method: M,
+    handler: (params: RequestTypeMap[M]["params"]) => Promise<JsonObject>,
+  ): void =>
+    server.setRequestHandler(method, async ({ params }) => {
+      const result = await handler(params).catch((error) => refuse(error, params));
+      return wire.fit(result) as ResultTypeMap[M];
+    });
+
+  handle("tools/list", async () => ({ tools: await lists.tools.get() }));
+  handle("prompts/list", async () => ({ prompts: await lists.prompts.get() }));
+  handle("prompts/get", (params) => prompts.get(params.name, params.arguments));
+  handle("resources/list", async () => ({
+    resources: (await lists.resources.get()).resources.map(withoutServer),
+  }));
+  handle("resources/templates/list", async () => ({
+    resourceTemplates: (await lists.resources.get()).resourceTemplates.map(withoutServer),
+  }));
+  handle("resources/read", ({ uri }) => resources.read(uri));
+  handle("resources/subscribe", ({ uri }) => resources.subscribe(uri).then(() => ({})));
+  handle("resources/unsubscribe", async ({ uri }) => (resources.unsubscribe(uri), {}));
+  handle("completion/complete", async ({ ref, argument, context }) => {
+    const { server: id, ...own } =
+      ref.type === "ref/prompt" ? await prompts.find(ref.name) : await resources.locate(ref.uri);
+    const asked = { server: id, ref: { type: ref.type, ...own }, argument, context };
+    // Completions are a courtesy, which most servers don't offer.
+    return daemon
+      .request("completions.complete", asked)
+      .catch(() => ({ completion: { values: [] } }));
+  });
+
+  // Not a handler of its own: the SDK would check each result, and drop the parts it doesn't know.
+  server.fallbackRequestHandler = async ({ method, params }, context) => {
+    if (method !== "tools/call")
+      throw new ProtocolError(ProtocolErrorCode.MethodNotFound, "Method not found");
+    const { name, arguments: args } = params ?? {};
+    if (typeof name !== "string" || !isObject(args ?? {})) {
+      const words = "tools/call takes a name, and its arguments as an object.";
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, words);
+    }
+    const exchange = await SdkExchange.open(server, context, wire);
+    const result = wire.fit(await tools.call(name, (args ?? {}) as JsonObject, exchange));
+    exchange.finish();
+    if (result.structuredContent === undefined) return result;
+    return server.projectCallToolResult(result as never, tools.box.shown(name)?.outputSchema);
+  };
+  return server;
+}
+
+/** Tells a connected client of changes. The stateless era over HTTP has its own way. */
+export function announceChanges(agent: Agent, current: () => Server | undefined): void {
+  const notify = (method: string, params?: JsonObject): void =>
+    void current()
+      ?.notification({ method, params })
+      .catch(() => {});
+  agent.on("changed", (list) => notify(`notifications/${list}/list_changed`));
+  agent.on("updated", (uri) => notify("notifications/resources/updated", { uri }));
+}
+
+/** In direct mode no tool is ever loaded, so the servers' instructions come at the start. */
+async function instructionsFor({ settings, tools }: Agent): Promise<string | undefined> {
+  if (settings.expose === "search") return SEARCH_INSTRUCTIONS;
+  const byServer = await tools.box.instructions().catch(() => new Map<string, string>());
+  if (settings.server !== undefined) return byServer.get(settings.server);
+  return [...byServer].map(([id, words]) => `# For the tools of ${id}\n\n${words}`).join("\n\n");
+}
+
+function refuse(failure: unknown, params: unknown): never {
+  const error = errorInfo(failure);
+  const { InvalidParams, InternalError } = ProtocolErrorCode;
+  const uri = isObject(params) ? params.uri : undefined;
+  if (!CALLERS_FAULT.test(error.code)) throw new ProtocolError(InternalError, errorWords(error));
+  if (typeof uri === "string") throw new ResourceNotFoundError(uri, errorWords(error));
+  throw new ProtocolError(InvalidParams, errorWords(error));
+}
+
+const withoutServer = ({ server: _id, ...item }: JsonObject): JsonObject => item;

@@ -1,0 +1,95 @@
+import type { Readable, Writable } from "node:stream";
+import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
+import { isObject, type JsonObject, stringifyJson } from "../../common/json.ts";
+import { LineWriter, readLines } from "../../common/lines.ts";
+import { member, oversized, readMessage, refusal } from "../messages.ts";
+
+/** `echo … | mcpkeep mcp` ends its input and still wants its replies. */
+const LAST_REPLIES_MS = 1500;
+
+/** Stdio with exact integers, a size limit that costs one message only, and coalesced writes. */
+export class StdioTransport implements Transport {
+  onclose?: () => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  /** Resolves once the agent has gone. */
+  readonly closed: Promise<void>;
+
+  readonly #input: Readable;
+  readonly #output: Writable;
+  readonly #writer: LineWriter;
+  readonly #observe: (message: JsonObject) => void;
+  /** The unanswered requests by id, some with a listener for whether their response went out. */
+  readonly #open = new Map<unknown, ((sent: boolean) => void) | undefined>();
+  #markClosed = (): void => {};
+  #inputEnded = false;
+
+  /** `observe` sees each message before the SDK does. */
+  constructor(input: Readable, output: Writable, observe: (message: JsonObject) => void) {
+    this.#input = input;
+    this.#output = output;
+    this.#writer = new LineWriter(output);
+    this.#observe = observe;
+    this.closed = new Promise((resolve) => (this.#markClosed = resolve));
+  }
+
+  async start(): Promise<void> {
+    readLines(this.#input, (line) => this.#receive(line), {
+      onOversized: (head, tail) => this.#write(oversized(head, tail)),
+    });
+    this.#input.on("end", () => {
+      this.#inputEnded = true;
+      setTimeout(() => void this.close(), this.#open.size === 0 ? 0 : LAST_REPLIES_MS).unref();
+    });
+    for (const stream of [this.#input, this.#output]) stream.on("error", () => void this.close());
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.#write(message);
+    if ("method" in message) return;
+    const report = this.#open.get(message.id);
+    this.#open.delete(message.id);
+    if (report) {
+      // An agent that has closed our input is leaving, and may never read this.
+      const listening = !this.#inputEnded;
+      process.nextTick(() => this.#output.write("", (error) => report(listening && !error)));
+    }
+    if (this.#inputEnded && this.#open.size === 0) await this.close();
+  }
+
+  /** Whether the response to a request has gone out, once that is known. */
+  sent(id: unknown): Promise<boolean> {
+    return new Promise((resolve) =>
+      this.#open.has(id) ? this.#open.set(id, resolve) : resolve(false),
+    );
+  }
+
+  async close(): Promise<void> {
+    this.#writer.flush();
+    this.#input.destroy();
+    this.onclose?.();
+    this.#markClosed();
+  }
+
+  #receive(line: string): void {
+    if (line.trim() === "") return;
+    const read = readMessage(line);
+    if ("refusal" in read) return this.#write(read.refusal);
+    const { message } = read;
+    if (!isObject(message) || message.jsonrpc !== "2.0")
+      return this.#write(refusal("Send one JSON-RPC 2.0 message a line.", member(message, "id")));
+    const { id, method } = message;
+    if (method === "notifications/cancelled") {
+      const cancelled = member(message, "params", "requestId");
+      this.#open.get(cancelled)?.(false);
+      this.#open.delete(cancelled);
+    } else if (id !== undefined && method !== undefined && method !== "subscriptions/listen") {
+      this.#open.set(id, undefined);
+    }
+    this.#observe(message);
+    this.onmessage?.(message as JSONRPCMessage);
+  }
+
+  #write(message: unknown): void {
+    this.#writer.write(stringifyJson(message));
+  }
+}
