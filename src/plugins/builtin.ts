@@ -43,7 +43,6 @@ export class Builtin implements ReadOnlySpace {
       problems.push({ file: this.#starter, server: BROWSER, message: messageOf(error) });
     }
     const browser = entry.parse({
-      displayName: "Chrome DevTools",
       isolation: "run",
       transport: {
         type: "stdio",
