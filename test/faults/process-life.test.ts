@@ -198,11 +198,9 @@ test("a frozen server shows as unresponsive and is spared; one that ignores ping
       await s.call("echo", {}, { server: "deaf" });
       return s.status();
     })
-    .toMatchObject({
-      state: "unresponsive",
-      pid,
-      error: { hint: expect.stringMatching(/restart/) },
-    });
+    .toMatchObject({ state: "unresponsive", pid });
+  const { stdout, stderr } = await s.box.cli(["list"]);
+  expect(stdout + stderr).toContain("mcpkeep restart s");
   expect(await s.status("deaf")).toMatchObject({ state: "running" });
   expect(textOf(await s.call("count", {}, { server: "deaf" }))).toBe("2");
 

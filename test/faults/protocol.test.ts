@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { httpMock, mock } from "../fixtures/servers/index.ts";
 import { rawSocket } from "../fixtures/servers/raw-socket.ts";
@@ -106,7 +107,7 @@ test.each(STDIO)("banners and log lines on a $era stdout are logged and skipped"
   expect(textOf(await s.call("count"))).toBe("1");
   expect(textOf(await s.call("count"))).toBe("2");
   await expect
-    .poll(async () => (await s.box.cli(["logs", "s"])).stdout)
+    .poll(() => readFileSync(`${s.box.home}/logs/daemon.log`, "utf8"))
     .toContain("[12:00] INFO up");
 });
 

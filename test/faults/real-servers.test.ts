@@ -17,42 +17,58 @@ async function withSdkServer(name, transport) {
 
 const sdk = { server: "sdk" };
 
-test.each([
+const SERVERS = [
   ["sdk-v1", "stdio", "legacy"],
   ["sdk-v1", "http", "legacy"],
   ["sdk-v2", "stdio", "modern"],
   ["sdk-v2", "http", "modern"],
-])("a server on %s works over %s, and through a kill", async (name, transport, era) => {
-  const s = await withSdkServer(name, transport);
-  expect(await s.client.request("servers.inspect", { id: "sdk" })).toMatchObject({
-    name,
-    era,
-    counts: { resources: 1, prompts: 1 },
-  });
-  expect(textOf(await s.answer(await s.call("ask", {}, sdk), { name: "Ada" }))).toBe("Hello, Ada");
+];
 
-  const door = await s.hold("count", "in-flight", {}, sdk);
-  await s.kill("daemon");
-  door.open();
-  expect(await s.wait("in-flight")).toMatchObject({
-    state: transport === "stdio" ? "completed" : "unknown",
-  });
-  expect(s.book.runs("in-flight")).toBe(1);
-  expect(textOf(await s.call("count", {}, sdk))).toBe("2");
-  expect(await s.client.request("resources.read", { ...sdk, uri: "sdk://greeting" })).toMatchObject(
-    {
+test.each(SERVERS)(
+  "a server on %s works over %s, and through a kill",
+  async (name, transport, era) => {
+    const s = await withSdkServer(name, transport);
+    expect(await s.client.request("servers.inspect", { id: "sdk" })).toMatchObject({
+      name,
+      era,
+      counts: { resources: 1, prompts: 1 },
+    });
+    expect(textOf(await s.answer(await s.call("ask", {}, sdk), { name: "Ada" }))).toBe(
+      "Hello, Ada",
+    );
+
+    const door = await s.hold("count", "in-flight", {}, sdk);
+    await s.kill("daemon");
+    door.open();
+    expect(await s.wait("in-flight")).toMatchObject({
+      state: transport === "stdio" ? "completed" : "unknown",
+    });
+    expect(s.book.runs("in-flight")).toBe(1);
+    expect(textOf(await s.call("count", {}, sdk))).toBe("2");
+    expect(
+      await s.client.request("resources.read", { ...sdk, uri: "sdk://greeting" }),
+    ).toMatchObject({
       contents: [{ text: "Hello" }],
-    },
-  );
-});
+    });
+  },
+);
 
-test.each(["stdio", "http"])("a 2.x task over %s asks across a kill", async (transport) => {
-  const s = await withSdkServer("sdk-v2", transport);
+test.each(SERVERS)(
+  "a task on %s asks its questions over %s, across kills",
+  async (name, transport) => {
+    const s = await withSdkServer(name, transport);
+    const first = await s.call("asking_task", {}, sdk);
+    expect(first).toMatchObject({ state: "input_required", question: { message: "Who are you?" } });
+    await s.kill("daemon");
+    const second = await s.answer(first, { name: "Ada" });
+    await s.kill("daemon");
+    expect(textOf(await s.answer(second, { name: "Alan" }))).toBe("Hello, Ada and Alan");
+  },
+);
+
+test("an argument that an HTTP server wants in a header is put there", async () => {
+  const s = await withSdkServer("sdk-v2", "http");
   expect(textOf(await s.call("locate", { region: "Zürich" }, sdk))).toBe("Zürich");
-  const asking = await s.call("asking_task", {}, sdk);
-  expect(asking).toMatchObject({ state: "input_required", question: { message: "Who are you?" } });
-  await s.kill("daemon");
-  expect(textOf(await s.answer(asking, { name: "Ada" }))).toBe("Hello, Ada");
 });
 
 test("server-everything's task, question and progress all outlive the daemon", async () => {

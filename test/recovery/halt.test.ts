@@ -68,7 +68,7 @@ test("a halt cancels queued calls before they leave, and outlasts `stop`", async
 
 test("a daemon killed in the middle of a halt leaves the next one to finish it", async () => {
   const s = await rig({ stubborn: true });
-  await s.hold("read", "x", { stubborn: true });
+  await s.hold("write", "x", { stubborn: true });
   const halter = await s.box.connect();
   halter.request("daemon.halt").catch(() => {});
   await s.untilLedger("cancelled", "x");

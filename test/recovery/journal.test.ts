@@ -110,18 +110,17 @@ test("a full disk refuses changes, with the cause, until space returns", async (
   expect(["refused", "refused too"].map(s.book.runs)).toEqual([0, 0]);
 });
 
+function runSql(file, sql) {
+  const database = new DatabaseSync(file);
+  database.exec(sql);
+  database.close();
+}
+
 const harms = {
   "is no database": [(file) => writeFileSync(file, "Dear diary,\n".repeat(500)), /damaged/],
   "is cut short": [(file) => writeFileSync(file, readFileSync(file).subarray(0, 6000)), /damaged/],
   "has garbled pages": [(file) => writeFileSync(file, readFileSync(file).fill(7, 4096)), /damaged/],
-  "is from a newer version": [
-    (file) => {
-      const database = new DatabaseSync(file);
-      database.exec("PRAGMA user_version = 999");
-      database.close();
-    },
-    /newer/,
-  ],
+  "is from a newer version": [(file) => runSql(file, "PRAGMA user_version = 999"), /newer/],
 };
 
 test.each(Object.keys(harms))("a journal that %s is reported and left as it is", async (name) => {
@@ -130,6 +129,7 @@ test.each(Object.keys(harms))("a journal that %s is reported and left as it is",
   await s.call("write");
   await stop(s.box);
   const file = journalOf(s.box);
+  runSql(file, "PRAGMA wal_checkpoint(TRUNCATE)");
   harm(file);
   const bytes = readFileSync(file);
 
