@@ -96,8 +96,7 @@ export class Workload extends EventEmitter {
     try {
       return await client.request("calls.answer", { callId, questionId, content, ...more });
     } catch (error) {
-      const { question } = await client.request("calls.get", { callId });
-      if (question?.questionId === questionId) throw error;
+      if (error.code !== "stale_question") throw error;
       return undefined;
     }
   }

@@ -1,7 +1,8 @@
 // Each thing that can die, against each kind of call in flight.
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { gate, mock } from "../fixtures/servers/index.ts";
 import { alive, ERAS, HTTP, rig, STDIO } from "../fixtures/servers/rig.ts";
 import { textOf } from "../support/index.ts";
 
@@ -116,6 +117,37 @@ test.each(HTTP)("a finished change at a $era HTTP server keeps its outcome", asy
   process.kill(pid, "SIGKILL");
   expect(textOf(await s.get("x"))).toBe("write:x");
 });
+
+test.each([
+  [429, "failed"],
+  [502, "unknown"],
+])("a change that gets HTTP %d is %s", async (outageStatus, state) => {
+  const s = await rig({
+    transport: "http",
+    outageStatus,
+    outage: (box) => gate(box, "outage").file,
+  });
+  await s.call("echo");
+  gate(s.box, "outage").open();
+  const message = expect.stringContaining(String(outageStatus));
+  expect(await s.call("write")).toMatchObject({ state, error: { message } });
+});
+
+test.each(["changed", "removed"])(
+  "calls finish although their entry was %s while no daemon ran",
+  async (edit) => {
+    const s = await rig({ era: "modern" });
+    const doors = [await s.hold("write", "plain"), await s.hold("task", "task")];
+    await s.kill("daemon");
+    if (edit === "changed") s.box.define({ s: mock() });
+    else rmSync(join(s.box.home, "mcp_servers/s.json"));
+    expect(await s.get("plain")).toMatchObject({ state: "running" });
+    for (const door of doors) door.open();
+    expect(textOf(await s.wait("plain"))).toBe("write:plain");
+    expect(textOf(await s.wait("task"))).toBe("task:task");
+    await expect.poll(() => alive(s.book.pids()[0])).toBe(false);
+  },
+);
 
 test("an idempotent call is not repeated over a later change", async () => {
   const s = await rig();

@@ -162,6 +162,17 @@ test("over HTTP, each legacy question reaches the call on whose stream it came",
   expect(answers.map(textOf)).toEqual(["ask:a N0", "ask:b N1"]);
 });
 
+test("a legacy answer that an HTTP outage swallowed doesn't leave its call hanging", async () => {
+  const s = await rig({ transport: "http", outage: (box) => gate(box, "outage").file });
+  const asking = await s.call("ask", { tag: "x" });
+  const outage = gate(s.box, "outage");
+  outage.open();
+  await s.answer(asking, ada, { background: true });
+  await expect.poll(() => s.book.entries("outage")).not.toEqual([]);
+  outage.close();
+  await expect.poll(async () => (await s.get(asking.callId)).state).toMatch(/completed|unknown/);
+});
+
 test("without a terminal the command exits 3 and prints the command that answers", async () => {
   const s = await rig({ era: "modern" });
   const { code, stdout, stderr } = await s.box.cli(["call", "s.ask", "tag=x", "--call-id", "q1"]);

@@ -125,6 +125,31 @@ describe.each(HTTP)("a task at a $era HTTP server", (kind) => {
     expect([textOf(await s.wait("x")), s.book.runs("x")]).toEqual(["task:x", 1]);
   });
 
+  test.each([429, 503])("outlasts a spell of HTTP %d", async (outageStatus) => {
+    const s = await rig({ ...kind, outageStatus, outage: (box) => gate(box, "outage").file });
+    const door = await s.hold("task", "x");
+    const outage = gate(s.box, "outage");
+    outage.open();
+    await expect.poll(() => s.book.entries("outage").length).toBeGreaterThan(1);
+    door.open();
+    outage.close();
+    expect([textOf(await s.wait("x")), s.book.runs("x")]).toEqual(["task:x", 1]);
+  });
+
+  test("gets an answer or a cancellation that was given during an outage", async () => {
+    const s = await rig({ ...kind, outage: (box) => gate(box, "outage").file });
+    const asking = await s.call("task", { tag: "x", rounds: 1, pollMs: 200 });
+    await s.hold("task", "unwanted", { pollMs: 200 });
+    const outage = gate(s.box, "outage");
+    outage.open();
+    await s.answer(asking, { name: "Ada" }, { background: true });
+    await s.cancel("unwanted");
+    await expect.poll(() => s.book.entries("outage").length).toBeGreaterThan(3);
+    outage.close();
+    await s.untilState(asking.callId, "completed");
+    await s.untilLedger("cancelled", "unwanted");
+  });
+
   test("is waited for until its TTL when the server stays away", async () => {
     const s = await rig(kind);
     await s.hold("task", "short", { ttlMs: 1500 });
@@ -152,4 +177,14 @@ describe.each(HTTP)("a task at a $era HTTP server", (kind) => {
     const call = await (await callerWith(token)).request("calls.wait", { callId: "x" });
     expect([textOf(call), s.book.runs("x")]).toEqual(["task:x", 1]);
   });
+});
+
+test("a legacy task's next question doesn't go to a dead daemon's HTTP request", async () => {
+  const s = await rig({ transport: "http", askOnce: true });
+  const first = await s.call("task", { tag: "x", rounds: 2 });
+  await s.kill("daemon");
+  await s.answer(first, { name: "Ada" }, { background: true });
+  await expect
+    .poll(() => s.get(first.callId))
+    .toHaveProperty("question.message", "Question 2 for x");
 });
