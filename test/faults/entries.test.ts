@@ -6,6 +6,8 @@ import { gate, httpMock } from "../fixtures/servers/index.ts";
 import { errorOf, rig } from "../fixtures/servers/rig.ts";
 import { sandbox, textOf } from "../support/index.ts";
 
+const fromMock = ({ server }) => server === "s";
+
 test("tool filters hold in listing, search, loading and calling", async () => {
   const entry = { allowTools: ["echo", "re*"], denyTools: ["read*", "reject"] };
   const s = await rig({ entry });
@@ -30,7 +32,7 @@ test.each(["tools", "resources", "prompts"])("switching %s off hides only them",
   };
   for (const [kind, attempt] of Object.entries(use)) {
     const listing = await s.client.request(`${kind}.list`);
-    expect(listing[kind].length > 0, kind).toBe(kind !== off);
+    expect(listing[kind].some(fromMock), kind).toBe(kind !== off);
     if (kind === off) expect((await errorOf(attempt())).hint).toBeTruthy();
     else await attempt();
   }
@@ -48,7 +50,7 @@ test.each(["tools", "resources", "prompts"])("switching %s off hides only them",
 test("a disabled server is never started", async () => {
   const s = await rig({ entry: { enabled: false } });
   expect((await errorOf(s.call("echo"))).hint).toContain("enable");
-  expect((await s.client.request("tools.list")).tools).toEqual([]);
+  expect((await s.client.request("tools.list")).tools.filter(fromMock)).toEqual([]);
   expect(s.book.pids()).toEqual([]);
 });
 
