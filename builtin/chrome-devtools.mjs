@@ -11,11 +11,15 @@ const ON_PATH = ["google-chrome-stable", "google-chrome", "chromium", "chrome"];
 const MAC_APPS = ["Google Chrome", "Chromium", "Google Chrome Beta", "Google Chrome Canary"];
 const SNAP = "/snap/bin/chromium";
 
+// The first flag alone leaves Chrome asking Google for the time, components, forms and accounts.
 const QUIET_FLAGS = [
   "--disable-background-networking",
   "--disable-component-update",
   "--disable-domain-reliability",
   "--no-pings",
+  "--disable-features=NetworkTimeServiceQuerying,AutofillServerCommunication",
+  "--component-updater=url-source=about:blank",
+  '--gaia-config-contents={"urls":{"list_accounts_url":{"url":"about:blank"}}}',
 ];
 
 const plain = (option) =>
