@@ -1,6 +1,128 @@
+import { UserError } from "../../common/errors.ts";
+import { stringifyJson } from "../../common/json.ts";
+import { MIB } from "../../common/limits.ts";
+import { RawJson } from "../../common/raw-json.ts";
 import type { panelMethods } from "../../ipc/methods/panels.ts";
+import { type Origin, toolOrigin } from "../../tasks/origin.ts";
+import { type CallRecord, NO_ARGUMENTS } from "../../tasks/record.ts";
+import { stateName } from "../../tasks/state.ts";
+import { outcomeOf, reachableCall } from "../calling.ts";
+import { Board, payloadOf } from "../panels/board.ts";
+import { type PanelOrigin, readPanel, requirePanel, targetOf } from "../panels/source.ts";
 import type { HandlersOf, Services } from "../services.ts";
+import type { Session } from "../session.ts";
 
-export function panelHandlers(_services: Services): HandlersOf<typeof panelMethods> {
-  return {};
+const MAX_TOLD_CHARS = 4 * MIB;
+
+export function panelHandlers(services: Services): HandlersOf<typeof panelMethods> {
+  const { calls, db, events, sessions } = services;
+  const board = new Board(db);
+
+  const originOf = (session: Session, callId: string): PanelOrigin =>
+    requirePanel(
+      board.find(callId)?.origin ?? reachableCall(services, session, callId).origin.facts,
+    );
+
+  const boardChanged = async (origin: Origin): Promise<void> => {
+    await db.synced();
+    const openTo = (session: Session): boolean => session.reaches(origin);
+    events.publish({ type: "board", openTo }, () => ({ type: "board" }));
+  };
+
+  return {
+    "panels.get": async ({ callId }, session) => {
+      const origin = originOf(session, callId);
+      const target = await targetOf(services, session, origin);
+      return {
+        ...(await readPanel(target, origin.panel)),
+        tool: target.instance.catalogue.tool(origin.tool),
+        ...(board.payload(callId) ?? payloadOf(reachableCall(services, session, callId))),
+      };
+    },
+
+    "panels.call": async ({ callId, parentCallId, tool: name, ...patience }, session, raw) => {
+      const parent = originOf(session, parentCallId);
+      const { server, workspace, run } = parent;
+      const caller = { client: "panel", agent: false, workspace, run };
+      const args = raw("arguments") ?? NO_ARGUMENTS;
+      const join = (): CallRecord | undefined =>
+        calls.join(callId, { server, tool: name }, caller, args);
+      const start = async (): Promise<CallRecord> => {
+        const target = await targetOf(services, session, parent);
+        const { instance } = target;
+        const facts = toolOrigin(caller, instance, await target.tool(name, "app"));
+        // Its result goes to the panel that asked; it opens no panel of its own.
+        const origin = calls.engine.journal.intern({ ...facts, panel: undefined, parentCallId });
+        const request = { callId, origin, args, owner: session, instance, needsApproval: false };
+        return join() ?? calls.start(request).call;
+      };
+      return outcomeOf(services, session, join() ?? (await start()), patience);
+    },
+
+    "panels.read": async ({ callId, uri }, session) => {
+      const target = await targetOf(services, session, originOf(session, callId));
+      return RawJson.of(await target.ask("resources", "resources/read", { uri }));
+    },
+
+    "panels.listResources": async ({ callId }, session) => {
+      const target = await targetOf(services, session, originOf(session, callId));
+      return { resources: await target.list("resources") };
+    },
+
+    "panels.tell": ({ callId, ...told }, session) => {
+      if (stringifyJson(told).length > MAX_TOLD_CHARS) {
+        const message = `A panel tells its agent at most ${MAX_TOLD_CHARS / MIB} MiB at once.`;
+        throw new UserError("too_large", message, { hint: "Send a summary." });
+      }
+      const origin = originOf(session, callId);
+      const { server, run, workspace } = origin;
+      const openTo = (other: Session): boolean =>
+        other.run === run && other.workspace === workspace && other.reaches(origin);
+      events.publish({ type: "panel", server, callId, run, openTo }, () => ({
+        type: "panel",
+        server,
+        callId,
+        run,
+        ...told,
+      }));
+      return { heard: run !== undefined && [...sessions].some(openTo) };
+    },
+
+    "board.pin": async ({ callId, title }, session) => {
+      const call = reachableCall(services, session, callId);
+      const origin = requirePanel(call.origin.facts);
+      const state = stateName(call.shown);
+      if (state !== "completed") {
+        throw new UserError("not_completed", `Call ${callId} is ${state}: it has no result.`, {
+          hint: "Pin a call that has completed.",
+        });
+      }
+      const { client, agent } = session.caller;
+      const { server, tool } = origin;
+      const pin = {
+        callId,
+        server,
+        tool,
+        title,
+        pinnedAt: Date.now(),
+        pinnedBy: { client, agent },
+      };
+      board.add(pin, call);
+      await boardChanged(origin);
+      return pin;
+    },
+
+    "board.unpin": async ({ callId }, session) => {
+      const origin = board.find(callId)?.origin;
+      if (origin && session.reaches(origin)) {
+        board.remove(callId);
+        await boardChanged(origin);
+      }
+      return {};
+    },
+
+    "board.list": (_params, session) => ({
+      pins: board.list().flatMap(({ pin, origin }) => (session.reaches(origin) ? [pin] : [])),
+    }),
+  };
 }

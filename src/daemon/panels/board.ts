@@ -1,0 +1,72 @@
+import { UserError } from "../../common/errors.ts";
+import type { JsonObject } from "../../common/json.ts";
+import { MIB } from "../../common/limits.ts";
+import type { Pin } from "../../ipc/methods/panels.ts";
+import type { ToolResult } from "../../ipc/shapes/call.ts";
+import type { Database } from "../../store/database.ts";
+import { Facts } from "../../store/facts.ts";
+import type { Origin } from "../../tasks/origin.ts";
+import type { CallRecord } from "../../tasks/record.ts";
+
+/** What a panel is given to show. */
+export interface Payload {
+  arguments: JsonObject;
+  result?: ToolResult;
+}
+
+interface Pinned {
+  pin: Pin;
+  origin: Origin;
+}
+
+const MAX_PINS = 100;
+const MAX_PAYLOAD_CHARS = 16 * MIB;
+
+export const payloadOf = ({ args, shown }: CallRecord): Payload => ({
+  arguments: args.parse() as JsonObject,
+  result: shown.result?.parse() as ToolResult | undefined,
+});
+
+/** Pinned panels. Each keeps a copy of its call, which the journal will forget. */
+export class Board {
+  readonly #pins: Facts<Pinned>;
+  readonly #payloads: Facts<Payload>;
+
+  constructor(db: Database) {
+    this.#pins = new Facts(db, "pin");
+    this.#payloads = new Facts(db, "pin-payload");
+  }
+
+  /** Newest first. */
+  list(): Pinned[] {
+    const all = this.#pins.entries().map(([, pinned]) => pinned);
+    return all.sort((a, b) => b.pin.pinnedAt - a.pin.pinnedAt);
+  }
+
+  find(callId: string): Pinned | undefined {
+    return this.#pins.get(callId);
+  }
+
+  payload(callId: string): Payload | undefined {
+    return this.#payloads.get(callId);
+  }
+
+  add(pin: Pin, call: CallRecord): void {
+    if (!this.find(pin.callId) && this.list().length >= MAX_PINS) {
+      throw new UserError("board_full", `The board holds ${MAX_PINS} panels, which is the limit.`, {
+        hint: "Unpin one first.",
+      });
+    }
+    if (call.args.text.length + (call.shown.result?.text.length ?? 0) > MAX_PAYLOAD_CHARS) {
+      const message = `A pinned call holds at most ${MAX_PAYLOAD_CHARS / MIB} MiB of arguments and result.`;
+      throw new UserError("too_large", message, { hint: "Pin a call that returns less." });
+    }
+    this.#pins.set(pin.callId, { pin, origin: call.origin.facts });
+    this.#payloads.set(pin.callId, payloadOf(call));
+  }
+
+  remove(callId: string): void {
+    this.#pins.delete(callId);
+    this.#payloads.delete(callId);
+  }
+}
