@@ -1,0 +1,72 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { text } from "node:stream/consumers";
+import { errorInfo, UserError } from "../../common/errors.ts";
+import { isObject, type JsonObject, stringifyJson, tryParseJson } from "../../common/json.ts";
+import { MAX_MESSAGE_BYTES, MIB } from "../../common/limits.ts";
+import { VERSION } from "../../common/package.ts";
+import type { ConsoleSession, Reply } from "../protocol.ts";
+import type { DaemonLink } from "./daemon-link.ts";
+import type { Secret } from "./secret.ts";
+
+export interface Api {
+  origin: string;
+  panelOrigin: string;
+  secret: Secret;
+  daemon: DaemonLink;
+}
+
+const STATUS: Record<string, number> = { unauthorized: 401, foreign_origin: 403 };
+const OPEN_HINT = "Open the address that `mcpkeep ui` printed.";
+
+/** Answers /api/NAME, where NAME is one of the console's own four routes or a daemon's method. */
+export async function answerApi(
+  api: Api,
+  name: string,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const send = (status: number, reply: Reply): void => {
+    response.writeHead(status, { "content-type": "application/json" }).end(stringifyJson(reply));
+  };
+  try {
+    const { origin = api.origin, authorization = "" } = request.headers;
+    if (origin !== api.origin) {
+      throw new UserError("foreign_origin", "Only the console's own page may use its API.", {
+        hint: OPEN_HINT,
+      });
+    }
+    const token = authorization.replace(/^Bearer /, "");
+    const bought = name === "ticket" && api.secret.redeem(token);
+    if (bought) return send(200, { result: bought });
+    if (!api.secret.accepts(token)) {
+      throw new UserError("unauthorized", "The console's secret is missing or out of date.", {
+        hint: OPEN_HINT,
+      });
+    }
+    if (name !== "events") return send(200, { result: await resultOf(api, name, request) });
+    api.daemon.follow(response.writeHead(200, { "content-type": "application/x-ndjson" }));
+  } catch (failure) {
+    const error = errorInfo(failure);
+    send(STATUS[error.code] ?? 200, { error });
+  }
+}
+
+async function resultOf(
+  { daemon, panelOrigin }: Api,
+  name: string,
+  request: IncomingMessage,
+): Promise<unknown> {
+  if (name === "start") return daemon.client.request("daemon.status");
+  if (name !== "session") return daemon.request(name, await readParams(request));
+  const workspace = daemon.client.session?.workspace;
+  return { version: VERSION, workspace, panelOrigin } satisfies ConsoleSession;
+}
+
+async function readParams(request: IncomingMessage): Promise<JsonObject> {
+  const fits = Number(request.headers["content-length"]) <= MAX_MESSAGE_BYTES;
+  const params = fits && tryParseJson(await text(request));
+  if (isObject(params)) return params;
+  throw new UserError("invalid_request", "The request's body is not a method's params.", {
+    hint: `POST one JSON object of at most ${MAX_MESSAGE_BYTES / MIB} MiB, with its length.`,
+  });
+}

@@ -1,0 +1,31 @@
+import { readFileSync } from "node:fs";
+import type { ServerResponse } from "node:http";
+import { join } from "node:path";
+import { isObject, tryParseJson } from "../../common/json.ts";
+import { panelDirectives } from "../panel-policy.ts";
+import { contentPolicy } from "./http.ts";
+
+/**
+ * The only page of the second origin: an empty proxy, which the console gives a panel to frame.
+ * The panel inherits the policy that is set here. Only the console can frame it, and so choose that.
+ */
+export function proxyPage(
+  folder: string,
+  consoleOrigin: string,
+): (url: URL, response: ServerResponse) => void {
+  const html = `<!doctype html><html data-console="${consoleOrigin}"><meta charset="utf-8">
+<style>html,body,iframe{display:block;margin:0;border:0;width:100%;height:100%}</style>
+<script type="module">${readFileSync(join(folder, "panel-proxy.js"), "utf8")}</script>`;
+  return (url, response) => {
+    const declared = tryParseJson(url.searchParams.get("csp") ?? "");
+    response.writeHead(200, {
+      "content-type": "text/html; charset=utf-8",
+      "content-security-policy": contentPolicy({
+        ...panelDirectives(isObject(declared) ? declared : {}),
+        "frame-ancestors": [consoleOrigin],
+      }),
+      "x-dns-prefetch-control": "off",
+    });
+    response.end(html);
+  };
+}

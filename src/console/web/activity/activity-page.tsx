@@ -1,0 +1,53 @@
+import type { VNode } from "preact";
+import type { Staleness } from "../data/query.ts";
+import { useQuery } from "../data/query.ts";
+import { href, type Search } from "../data/route.ts";
+import { Button } from "../ui/button.tsx";
+import { Empty, Loaded, Page } from "../ui/page.tsx";
+import { Feed } from "./feed.tsx";
+import { Filters, listParams } from "./filters.tsx";
+import { NeedsYou } from "./needs-you.tsx";
+
+export function ActivityPage({ search }: { search: Search }): VNode {
+  const stale: Staleness = (news) => {
+    if (news.type !== "call") return news.type === "progress";
+    const isPanelRead = news.call.parentCallId && news.call.hints.includes("read-only");
+    return !isPanelRead || Boolean(search.reads);
+  };
+  const query = useQuery("calls.list", listParams(search), stale);
+  const at = (cursor: string | undefined): string => href("activity", { ...search, cursor });
+  return (
+    <Page title="Activity" about="Every call of every agent, as it happens.">
+      <NeedsYou />
+      <Filters search={search} />
+      <Loaded query={query}>
+        {({ calls, nextCursor }) => (
+          <>
+            <Feed key={query} page={calls} />
+            {calls.length === 0 && <NoCalls filtered={Object.keys(search).length > 0} />}
+            <div class="row">
+              {search.cursor && <Button href={at(undefined)}>Newest calls</Button>}
+              {nextCursor && <Button href={at(nextCursor)}>Older calls</Button>}
+            </div>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function NoCalls({ filtered }: { filtered: boolean }): VNode {
+  return filtered ? (
+    <Empty icon="search" title="No call matches">
+      <Button href={href("activity")}>Clear the filters</Button>
+    </Empty>
+  ) : (
+    <Empty
+      icon="activity"
+      title="No calls yet"
+      hint="Give an agent your servers with `mcpkeep connect`, or try a tool yourself."
+    >
+      <Button href={href("servers")}>Go to the servers</Button>
+    </Empty>
+  );
+}

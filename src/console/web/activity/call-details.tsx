@@ -1,0 +1,78 @@
+import type { VNode } from "preact";
+import type { FileReport } from "../../../ipc/shapes/call.ts";
+import { aboutCall } from "../data/calls.ts";
+import { useQuery } from "../data/query.ts";
+import { href } from "../data/route.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Json } from "../ui/code.tsx";
+import { ResultView } from "../ui/content.tsx";
+import { Facts } from "../ui/facts.tsx";
+import { Notice } from "../ui/notice.tsx";
+import { Loaded } from "../ui/page.tsx";
+import { callerName, lookOf } from "./states.ts";
+
+const CHANGE_TONES = { created: "good", modified: "info", deleted: "bad" } as const;
+const MAX_LISTED_FILES = 100;
+
+/** What a listing leaves out: whole arguments, and the result. */
+export function CallDetails({ callId }: { callId: string }): VNode {
+  const query = useQuery(
+    "calls.get",
+    { callId, masked: true },
+    (news) => news.type === "call" && aboutCall(callId)(news),
+  );
+  return (
+    <div class="stack tight">
+      <Loaded query={query}>
+        {(call) => (
+          <>
+            {call.error && (
+              <Notice tone={lookOf(call).tone} title={call.error.message} hint={call.error.hint} />
+            )}
+            {call.notice && <Notice tone="info" title={call.notice} />}
+            <Facts
+              of={{
+                Arguments: Object.keys(call.arguments ?? {}).length > 0 && (
+                  <Json value={call.arguments} />
+                ),
+                Result: call.result && <ResultView result={call.result} />,
+                Files: call.files && <Files {...call.files} />,
+                Call: (
+                  <span class="row muted">
+                    <a href={href("activity/call", { id: callId })}>
+                      <code>{callId}</code>
+                    </a>
+                    <span>{callerName(call.caller)}</span>
+                    {call.attempts > 1 && <span>Sent {call.attempts} times</span>}
+                  </span>
+                ),
+              }}
+            />
+          </>
+        )}
+      </Loaded>
+    </div>
+  );
+}
+
+function Files({ changed, skipped }: FileReport): VNode {
+  const more = (changed?.length ?? 0) - MAX_LISTED_FILES;
+  return (
+    <ul>
+      {changed?.slice(0, MAX_LISTED_FILES).map(({ path, change }) => (
+        <li>
+          <Badge tone={CHANGE_TONES[change]}>{change}</Badge> <code>{path}</code>
+        </li>
+      ))}
+      {more > 0 && <li class="muted">And {more} more.</li>}
+      {skipped.map(({ path, reason }) => (
+        <li class="muted">
+          Undo does not cover {path ? <code>{path}</code> : "this call"}: {reason}
+        </li>
+      ))}
+      {skipped.length === 0 && !changed?.length && (
+        <li class="muted">{changed ? "None changed." : "Saved for undo."}</li>
+      )}
+    </ul>
+  );
+}

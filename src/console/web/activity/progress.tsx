@@ -1,0 +1,15 @@
+import type { VNode } from "preact";
+import type { Call } from "../../../ipc/shapes/call.ts";
+
+export function CallProgress({ call }: { call: Call }): VNode | null {
+  const { progress, total, message = call.task?.statusMessage } = call.progress ?? {};
+  if (progress === undefined && !message) return null;
+  const share = progress !== undefined && total ? Number(progress) / Number(total) : undefined;
+  return (
+    <div class="row progress">
+      {share !== undefined && <progress value={share} aria-label="Progress" />}
+      <span class="grow clip muted">{message}</span>
+      <span class="figure">{share === undefined ? progress : `${Math.round(share * 100)}%`}</span>
+    </div>
+  );
+}

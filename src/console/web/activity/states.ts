@@ -1,0 +1,33 @@
+import type { CallStateName, LoggedCall } from "../../../ipc/shapes/call.ts";
+import type { IconName } from "../ui/icon.tsx";
+import type { Tone } from "../ui/notice.tsx";
+
+interface Look {
+  title: string;
+  icon: IconName;
+  tone: Tone;
+}
+
+export const CALL_STATES: Record<CallStateName, Look> = {
+  queued: { title: "Queued", icon: "clock", tone: "plain" },
+  awaiting_approval: { title: "Needs approval", icon: "role", tone: "warn" },
+  running: { title: "Running", icon: "spinner", tone: "info" },
+  input_required: { title: "Needs an answer", icon: "ask", tone: "warn" },
+  task: { title: "Running as a task", icon: "spinner", tone: "info" },
+  completed: { title: "Completed", icon: "done", tone: "good" },
+  failed: { title: "Failed", icon: "failed", tone: "bad" },
+  cancelled: { title: "Cancelled", icon: "barred", tone: "plain" },
+  unknown: { title: "Outcome unknown", icon: "warning", tone: "warn" },
+};
+
+export const lookOf = ({ state, isError }: LoggedCall): Look =>
+  isError ? { title: "Tool error", icon: "failed", tone: "bad" } : CALL_STATES[state];
+
+const OWN_CLIENTS = new Map([
+  ["console", "You, in the console"],
+  ["panel", "You, in a panel"],
+  ["cli", "The command line"],
+]);
+
+export const callerName = ({ client, agent }: { client?: string; agent: boolean }): string =>
+  (!agent && OWN_CLIENTS.get(client ?? "")) || (client ?? (agent ? "An agent" : "A socket client"));

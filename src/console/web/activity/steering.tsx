@@ -1,0 +1,82 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { LoggedCall, Question } from "../../../ipc/shapes/call.ts";
+import { request } from "../data/api.ts";
+import { useQuery } from "../data/query.ts";
+import { Form } from "../forms/form.tsx";
+import { TextInput } from "../forms/inputs.tsx";
+import { defaultsOf, SchemaFields } from "../forms/schema-fields.tsx";
+import { Button } from "../ui/button.tsx";
+import { Json } from "../ui/code.tsx";
+import { webAddress } from "../ui/format.ts";
+import { Loaded } from "../ui/page.tsx";
+
+/** What a waiting call needs of the person. */
+export function Steering({ call }: { call: LoggedCall }): VNode | null {
+  const { callId, state, question } = call;
+  if (state === "awaiting_approval") return <Approval callId={callId} />;
+  return question ? <Answer key={question.questionId} callId={callId} question={question} /> : null;
+}
+
+/** Offers "Approve" only beside the whole arguments, which a listing may have cut. */
+function Approval({ callId }: { callId: string }): VNode {
+  const query = useQuery("calls.get", { callId, masked: true });
+  const [reason, setReason] = useState("");
+  return (
+    <div class="stack tight">
+      <Loaded query={query}>
+        {(call) => (
+          <>
+            <Json value={call.arguments ?? {}} />
+            <div class="row">
+              <Button look="primary" onPress={() => request("calls.approve", { callId })}>
+                Approve
+              </Button>
+              <Button
+                onPress={() => request("calls.deny", { callId, reason: reason || undefined })}
+              >
+                Deny
+              </Button>
+              <div class="grow">
+                <TextInput
+                  label="Reason for denying"
+                  placeholder="Tell the agent why not (optional)"
+                  value={reason}
+                  onChange={setReason}
+                />
+              </div>
+            </div>
+          </>
+        )}
+      </Loaded>
+    </div>
+  );
+}
+
+function Answer({ callId, question }: { callId: string; question: Question }): VNode {
+  const { questionId, mode, message, requestedSchema } = question;
+  const [content, setContent] = useState(() => defaultsOf(requestedSchema));
+  const asked = { callId, questionId, background: true };
+  const decline = (): Promise<unknown> => request("calls.answer", { ...asked, action: "decline" });
+  const url = webAddress(question.url);
+  return (
+    <Form
+      action={mode === "url" ? "I have done so" : "Answer"}
+      others={<Button onPress={decline}>Decline</Button>}
+      onSubmit={() => request("calls.answer", mode === "url" ? asked : { ...asked, content })}
+    >
+      <p class="prose">{message}</p>
+      {mode === "url" && (
+        <div class="row">
+          {url && (
+            <Button icon="globe" href={url}>
+              Open {new URL(url).host}
+            </Button>
+          )}
+          <code class="muted">{url ?? question.url}</code>
+        </div>
+      )}
+      <SchemaFields schema={requestedSchema} value={content} onChange={setContent} />
+    </Form>
+  );
+}

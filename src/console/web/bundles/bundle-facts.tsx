@@ -1,0 +1,43 @@
+import type { VNode } from "preact";
+import type { BundleFacts as Bundle } from "../../../ipc/shapes/plugin.ts";
+import { CommandLine, Json } from "../ui/code.tsx";
+import { Facts } from "../ui/facts.tsx";
+import { Notice } from "../ui/notice.tsx";
+
+/** What a person decides on: who signed a bundle, and what it runs. */
+export function BundleFacts({ bundle }: { bundle: Bundle }): VNode {
+  const { name, author, source, publisher, launch, runtimes, sameId } = bundle;
+  return (
+    <>
+      <Facts
+        of={{
+          Author: author,
+          From: <code>{source}</code>,
+          "Signing key": publisher && (
+            <>
+              <code>{publisher.key}</code>
+              <small>Its certificate names “{publisher.name}”; nobody has vouched for that.</small>
+            </>
+          ),
+          Runs: (
+            <>
+              <CommandLine {...launch} />
+              <small>As you, with full local access.</small>
+            </>
+          ),
+          Environment: Object.keys(launch.env).length > 0 && <Json value={launch.env} />,
+          Needs: Object.entries(runtimes)
+            .map((pair) => pair.join(" "))
+            .join(", "),
+        }}
+      />
+      {sameId && sameId.space !== "builtin" && (
+        <Notice
+          tone="warn"
+          title={`Another server has the id ${name}, and covers this one.`}
+          hint={`It is in \`${sameId.file}\`.`}
+        />
+      )}
+    </>
+  );
+}

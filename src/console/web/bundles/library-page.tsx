@@ -1,0 +1,98 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { ListedPlugin } from "../../../ipc/shapes/plugin.ts";
+import { request } from "../data/api.ts";
+import { after, useQuery } from "../data/query.ts";
+import { Filter } from "../forms/inputs.tsx";
+import { Badge } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
+import { openDialog } from "../ui/dialog.tsx";
+import { matches } from "../ui/format.ts";
+import { Notice } from "../ui/notice.tsx";
+import { Empty, Loaded, Page } from "../ui/page.tsx";
+import { AddressForm } from "./address-form.tsx";
+import { reviewBundle } from "./install.tsx";
+import { PluginTile } from "./plugin-tile.tsx";
+
+const MAX_SHOWN = 120;
+
+export function LibraryPage(): VNode {
+  const query = useQuery("plugins.browse", {}, after("config"));
+  const library = query.data.value?.library;
+  const choose = (): void =>
+    openDialog(
+      "Choose a library",
+      <AddressForm
+        action="Save"
+        help="A JSON index of bundles with their hashes. Leave it empty to have none."
+        initial={library ?? ""}
+        onSubmit={(to) =>
+          request("plugins.setLibrary", { library: to || null }).then(() => query.refresh())
+        }
+      />,
+    );
+  return (
+    <Page
+      title="Library"
+      about={library ? <code>{library}</code> : "Plugins that you or your team have listed."}
+      actions={<Button onPress={choose}>Choose a library</Button>}
+    >
+      <Loaded query={query}>
+        {({ plugins, skipped }) => (
+          <>
+            {skipped.map((reason) => (
+              <Notice tone="warn" title={reason} />
+            ))}
+            {library ? (
+              <Shelves plugins={plugins} />
+            ) : (
+              <Empty
+                icon="library"
+                title="No library is set"
+                hint="mcpkeep comes with none. Choose an index by its path or URL."
+              />
+            )}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Shelves({ plugins }: { plugins: ListedPlugin[] }): VNode {
+  const [filter, setFilter] = useState("");
+  const found = plugins.filter((each) =>
+    matches(filter, each.name, each.displayName, each.description),
+  );
+  return (
+    <>
+      <div class="row toolbar">
+        <Filter label="Filter plugins" value={filter} onChange={setFilter} />
+      </div>
+      {found.length === 0 && (
+        <Empty icon="search" title={filter ? "No plugin matches" : "The library lists nothing"} />
+      )}
+      <div class="tiles">
+        {found.slice(0, MAX_SHOWN).map((plugin) => {
+          const { name, sha256, installed } = plugin;
+          return (
+            <PluginTile
+              key={name}
+              plugin={plugin}
+              badge={installed && <Badge tone="good">{`${installed.version} installed`}</Badge>}
+            >
+              {installed?.sha256 !== sha256 && (
+                <Button onPress={() => reviewBundle({ library: name })}>
+                  {installed ? "Update" : "Install"}
+                </Button>
+              )}
+            </PluginTile>
+          );
+        })}
+      </div>
+      {found.length > MAX_SHOWN && (
+        <p class="muted">Filter to see the other {found.length - MAX_SHOWN}.</p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,102 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Plugin } from "../../../ipc/shapes/plugin.ts";
+import { request } from "../data/api.ts";
+import { after, useQuery } from "../data/query.ts";
+import { href } from "../data/route.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
+import { confirmLoss, DialogForm, openDialog } from "../ui/dialog.tsx";
+import { Problems } from "../ui/notice.tsx";
+import { Empty, Loaded, Page } from "../ui/page.tsx";
+import { AddressForm } from "./address-form.tsx";
+import { BundleFacts } from "./bundle-facts.tsx";
+import { reviewBundle } from "./install.tsx";
+import { PluginTile } from "./plugin-tile.tsx";
+import { type Changes, SettingsFields } from "./settings-fields.tsx";
+
+function askForBundle(): void {
+  openDialog(
+    "Install a bundle",
+    <AddressForm
+      action="Review"
+      help="An `.mcpb` file, also a newer one of an installed plugin. Nothing runs before you have seen what would."
+      onSubmit={(source) => reviewBundle({ source })}
+    />,
+  );
+}
+
+export function PluginsPage(): VNode {
+  const install = (
+    <Button look="primary" icon="plus" onPress={askForBundle}>
+      Install a bundle
+    </Button>
+  );
+  return (
+    <Page title="Plugins" about="Servers that come as signed MCPB bundles." actions={install}>
+      <Loaded query={useQuery("plugins.list", {}, after("config"))}>
+        {({ plugins, problems }) => (
+          <>
+            <Problems problems={problems} />
+            {plugins.length === 0 && (
+              <Empty
+                icon="plugin"
+                title="No plugins"
+                hint="Install an `.mcpb` bundle, or pick one from a library."
+              >
+                <Button href={href("library")}>Go to the library</Button>
+              </Empty>
+            )}
+            <div class="tiles">
+              {plugins.map((plugin) => (
+                <Installed key={plugin.name} plugin={plugin} />
+              ))}
+            </div>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Installed({ plugin }: { plugin: Plugin }): VNode {
+  const { name, version, signed, settings } = plugin;
+  const remove = (): void =>
+    confirmLoss("Remove", name, "Its files, settings, secrets and pinned key are deleted.", () =>
+      request("plugins.remove", { name }),
+    );
+  return (
+    <PluginTile
+      plugin={plugin}
+      badge={<Badge tone={signed ? "good" : "warn"}>{signed ? "signed" : "unsigned"}</Badge>}
+    >
+      <Button href={href("servers/show", { id: name })}>Tools</Button>
+      {settings.length > 0 && (
+        <Button onPress={() => openDialog(`Configure ${name}`, <Configure plugin={plugin} />)}>
+          Configure
+        </Button>
+      )}
+      <Button onPress={() => reviewBundle({ name })}>Update</Button>
+      <span class="grow" />
+      <Button
+        look="quiet"
+        icon="info"
+        label="Details"
+        onPress={() => openDialog(`${name} ${version}`, <BundleFacts bundle={plugin} />)}
+      />
+      <Button look="quiet" icon="trash" label="Remove" onPress={remove} />
+    </PluginTile>
+  );
+}
+
+function Configure({ plugin: { name, settings } }: { plugin: Plugin }): VNode {
+  const [changes, setChanges] = useState<Changes>({});
+  return (
+    <DialogForm
+      action="Save"
+      onSubmit={() => request("plugins.configure", { name, settings: changes })}
+    >
+      <SettingsFields settings={settings} value={changes} onChange={setChanges} />
+    </DialogForm>
+  );
+}

@@ -1,0 +1,67 @@
+import type { VNode } from "preact";
+import type { Setting, SettingValue } from "../../../ipc/shapes/plugin.ts";
+import { Check } from "../forms/choices.tsx";
+import { Field } from "../forms/field.tsx";
+import { type Control, TextInput } from "../forms/inputs.tsx";
+import { TextList } from "../forms/lists.tsx";
+
+/** Only what the person has changed. Null unsets a setting. */
+export type Changes = Record<string, SettingValue | null>;
+
+export function SettingsFields({
+  settings,
+  value,
+  onChange,
+}: Control<Changes> & { settings: Setting[] }): VNode[] {
+  return settings.map((setting) => (
+    <SettingField
+      key={setting.key}
+      setting={setting}
+      value={Object.hasOwn(value, setting.key) ? value[setting.key] : setting.value}
+      onChange={(to = null) => onChange({ ...value, [setting.key]: to })}
+    />
+  ));
+}
+
+function SettingField({
+  setting,
+  value,
+  onChange,
+}: Control<SettingValue | null | undefined> & { setting: Setting }): VNode {
+  const { type, title, description, multiple, sensitive, isSet, default: fallback } = setting;
+  const staysSecret = sensitive && isSet && value === undefined;
+  const field = {
+    label: title,
+    note: sensitive ? "kept in the secret store" : type === "string" ? undefined : type,
+    help: description,
+    required: setting.required && fallback === undefined && !staysSecret,
+  };
+  if (multiple) {
+    const texts = [value ?? []].flat().map(String);
+    return (
+      <TextList
+        {...field}
+        secret={sensitive}
+        value={texts}
+        onChange={(to) => onChange(to.length > 0 ? to : null)}
+      />
+    );
+  }
+  if (type === "boolean") {
+    return (
+      <Check value={(value ?? fallback) === true} onChange={onChange}>
+        {title} <small>{description}</small>
+      </Check>
+    );
+  }
+  return (
+    <Field {...field}>
+      <TextInput
+        secret={sensitive}
+        placeholder={staysSecret ? "Stored. Type to replace it" : fallback?.toString()}
+        value={value?.toString() ?? ""}
+        onChange={(to) => onChange(to || null)}
+      />
+    </Field>
+  );
+}

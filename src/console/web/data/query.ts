@@ -1,0 +1,82 @@
+import { batch, signal } from "@preact/signals";
+import { useLayoutEffect, useMemo } from "preact/hooks";
+import { type ErrorInfo, errorInfo } from "../../../common/errors.ts";
+import { stringifyJson } from "../../../common/json.ts";
+import type { MethodName, Params, Result } from "../../../ipc/methods/index.ts";
+import { request } from "./api.ts";
+import { followsGap, type News, onNews, pause } from "./stream.ts";
+
+/** Says which events make an answer stale. */
+export type Staleness = (news: News) => boolean;
+
+export const after =
+  (...types: News["type"][]): Staleness =>
+  ({ type }) =>
+    types.includes(type);
+
+const MIN_REST_MS = 100;
+const MAX_REST_MS = 1000;
+
+/** An answer of the daemon. Events only say when to ask again, so the page never has to guess. */
+export class Query<T> {
+  readonly data = signal<T>();
+  readonly error = signal<ErrorInfo>();
+  readonly #load: () => Promise<T>;
+  readonly #staleness: Staleness | undefined;
+  #stale = false;
+  #loading = false;
+
+  /** Without `staleness`, it is asked once. */
+  constructor(load: () => Promise<T>, staleness?: Staleness) {
+    this.#load = load;
+    this.#staleness = staleness;
+  }
+
+  /** Loads it and keeps it fresh, until the returned function is called. */
+  watch(): () => void {
+    const staleness = this.#staleness;
+    const stop = onNews((news) => {
+      if (staleness && (followsGap(news) || staleness(news))) this.refresh();
+    });
+    this.refresh();
+    return () => {
+      this.#stale = false;
+      stop();
+    };
+  }
+
+  refresh(): void {
+    this.#stale = true;
+    if (!this.#loading) void this.#catchUp();
+  }
+
+  /** However many events come, it asks once at a time and rests as long as the answer took. */
+  async #catchUp(): Promise<void> {
+    this.#loading = true;
+    while (this.#stale) {
+      this.#stale = false;
+      const began = performance.now();
+      try {
+        const data = await this.#load();
+        batch(() => ([this.data.value, this.error.value] = [data, undefined]));
+      } catch (error) {
+        this.error.value = errorInfo(error);
+      }
+      await pause(Math.min(MAX_REST_MS, MIN_REST_MS + performance.now() - began));
+    }
+    this.#loading = false;
+  }
+}
+
+export function useQuery<M extends MethodName>(
+  method: M,
+  params: Params<M>,
+  staleness?: Staleness,
+): Query<Result<M>> {
+  const query = useMemo(
+    () => new Query(() => request(method, params), staleness),
+    [method, stringifyJson(params)],
+  );
+  useLayoutEffect(() => query.watch(), [query]);
+  return query;
+}

@@ -1,0 +1,126 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { messageOf } from "../../../common/errors.ts";
+import { jsonType } from "../../../common/schema.ts";
+import { isObject, parseJson, stringifyJson, tryParseJson } from "../../../common/json.ts";
+import { Icon } from "../ui/icon.tsx";
+import { useLabelling } from "./field.tsx";
+
+export interface Control<T> {
+  value: T;
+  onChange(this: void, value: T): void;
+  /** Names an input that no field labels. */
+  label?: string;
+}
+
+interface TextProps extends Control<string> {
+  placeholder?: string;
+  /** It grows with its text, and takes line breaks. */
+  long?: boolean;
+  secret?: boolean;
+  readOnly?: boolean;
+}
+
+export function TextInput({ onChange, label, long, secret, ...rest }: TextProps): VNode {
+  const common = {
+    ...useLabelling(),
+    ...rest,
+    "aria-label": label,
+    spellcheck: false,
+    autocomplete: "off",
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
+      onChange(currentTarget.value),
+  };
+  if (long) return <textarea {...common} rows={1} />;
+  return secret ? <input {...common} type="password" /> : <input {...common} type="text" />;
+}
+
+interface NumberProps extends Control<number | bigint | undefined> {
+  integer?: boolean;
+  min?: number;
+  max?: number;
+  placeholder?: string;
+}
+
+/** A text input, since a number input would round integers past 2^53. */
+export function NumberInput({
+  value,
+  onChange,
+  integer,
+  min,
+  max,
+  placeholder,
+}: NumberProps): VNode {
+  const [text, setText] = useState(value?.toString() ?? "");
+  const faultIn = (number: unknown): string => {
+    if (typeof number !== "bigint" && !Number.isFinite(number)) return "Give a number.";
+    if (integer && jsonType(number) !== "integer") return "Give a whole number.";
+    if (min !== undefined && Number(number) < min) return `Give ${min} or more.`;
+    return max !== undefined && Number(number) > max ? `Give ${max} or less.` : "";
+  };
+  return (
+    <input
+      {...useLabelling()}
+      type="text"
+      inputmode="decimal"
+      value={text}
+      placeholder={placeholder}
+      onInput={({ currentTarget: input }) => {
+        const number = tryParseJson(input.value.replace(/^(-?)\./, "$10."));
+        input.setCustomValidity(input.value === "" ? "" : faultIn(number));
+        setText(input.value);
+        onChange(input.validity.customError ? undefined : (number as number | bigint | undefined));
+      }}
+    />
+  );
+}
+
+interface JsonProps extends Control<unknown> {
+  objectOnly?: true;
+  placeholder?: string;
+}
+
+export function JsonInput({ value, onChange, label, objectOnly, placeholder }: JsonProps): VNode {
+  const [text, setText] = useState(value === undefined ? "" : stringifyJson(value, 2));
+  const take = (typed: string): string => {
+    try {
+      const parsed = typed.trim() === "" ? undefined : parseJson(typed);
+      if (objectOnly && parsed !== undefined && !isObject(parsed)) return "Give a JSON object.";
+      onChange(parsed);
+      return "";
+    } catch (error) {
+      return `This is not JSON: ${messageOf(error)}`;
+    }
+  };
+  return (
+    <textarea
+      {...useLabelling()}
+      class="json"
+      aria-label={label}
+      spellcheck={false}
+      placeholder={placeholder ?? "JSON"}
+      value={text}
+      onInput={({ currentTarget: input }) => {
+        setText(input.value);
+        input.setCustomValidity(take(input.value));
+      }}
+    />
+  );
+}
+
+/** The input that the "/" key goes to. */
+export function Filter({ label, value, onChange }: Control<string>): VNode {
+  return (
+    <div class="filter">
+      <Icon name="search" />
+      <input
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        value={value}
+        onInput={({ currentTarget }) => onChange(currentTarget.value)}
+      />
+      <kbd>/</kbd>
+    </div>
+  );
+}

@@ -1,0 +1,47 @@
+// Runs on the panels' origin. It frames one panel and relays between that and the console.
+const consoleOrigin = document.documentElement.dataset.console ?? "";
+const PROXY_ONLY = "ui/notifications/sandbox-";
+
+const view = document.createElement("iframe");
+// Without allow-same-origin, a panel reaches neither other panels nor the cookies of 127.0.0.1.
+view.setAttribute("sandbox", "allow-scripts allow-forms");
+view.title = "Panel";
+
+/** Runs first in the panel, where real storage would throw. What it keeps lasts until a reload. */
+function provideStorage(): void {
+  for (const name of ["localStorage", "sessionStorage"]) {
+    const items = new Map<string, string>();
+    const value = {
+      get length() {
+        return items.size;
+      },
+      key: (at: number) => [...items.keys()][at] ?? null,
+      getItem: (key: unknown) => items.get(String(key)) ?? null,
+      setItem: (key: unknown, item: unknown) => void items.set(String(key), String(item)),
+      removeItem: (key: unknown) => void items.delete(String(key)),
+      clear: () => items.clear(),
+    };
+    Object.defineProperty(window, name, { value });
+  }
+}
+
+function show({ html, permissions }: { html: string; permissions?: object }): void {
+  if (permissions && "clipboardWrite" in permissions) view.allow = "clipboard-write *";
+  view.srcdoc = `<script>(${provideStorage.toString()})()</script>${html}`;
+  document.body.append(view);
+}
+
+addEventListener("message", ({ source, origin, data }) => {
+  const method = String(data?.method);
+  if (source === parent && origin === consoleOrigin) {
+    if (method === `${PROXY_ONLY}resource-ready`) show(data.params);
+    else view.contentWindow?.postMessage(data, "*");
+  } else if (source && source === view.contentWindow && !method.startsWith(PROXY_ONLY)) {
+    parent.postMessage(data, consoleOrigin);
+  }
+});
+
+parent.postMessage(
+  { jsonrpc: "2.0", method: `${PROXY_ONLY}proxy-ready`, params: {} },
+  consoleOrigin,
+);

@@ -1,0 +1,73 @@
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Result } from "../../../ipc/methods/index.ts";
+import { theme } from "../data/theme.ts";
+import { Button } from "../ui/button.tsx";
+import { Notice } from "../ui/notice.tsx";
+import { toastFailure } from "../ui/toasts.tsx";
+import type { Consent, Host } from "./host.ts";
+
+interface Props {
+  callId: string;
+  title: string;
+  panel: Result<"panels.get">;
+  panelOrigin: string;
+  full: boolean;
+  setFull(this: void, full: boolean): void;
+}
+
+type Asking = Consent & { decide(this: void, agreed: boolean): void };
+
+const FIRST_HEIGHT = 240;
+
+/** The frame that a panel runs in, and what it has to ask the person through the console. */
+export function PanelFrame({ title, full, ...given }: Props): VNode {
+  const frame = useRef<HTMLIFrameElement>(null);
+  const [host, setHost] = useState<Host | undefined>(undefined);
+  const [height, setHeight] = useState(FIRST_HEIGHT);
+  const [asking, setAsking] = useState<Asking | undefined>(undefined);
+
+  useEffect(() => {
+    const closing = new AbortController();
+    const ask = (consent: Consent): Promise<boolean> =>
+      new Promise<boolean>((decide) => setAsking({ ...consent, decide })).finally(() =>
+        setAsking(undefined),
+      );
+    const start = async (): Promise<void> => {
+      const { hostPanel } = await import("./host.ts");
+      if (!frame.current) return;
+      setHost(
+        await hostPanel({ ...given, frame: frame.current, signal: closing.signal, setHeight, ask }),
+      );
+    };
+    start().catch(toastFailure);
+    return () => closing.abort();
+  }, []);
+  useEffect(() => host?.update(full), [host, full, theme.value]);
+
+  return (
+    <>
+      {asking && (
+        <Notice
+          tone="info"
+          title={asking.question}
+          actions={[
+            <Button look="primary" href={asking.href} onPress={() => asking.decide(true)}>
+              {asking.action}
+            </Button>,
+            <Button onPress={() => asking.decide(false)}>Dismiss</Button>,
+          ]}
+        >
+          <p class="prose">{asking.detail}</p>
+        </Notice>
+      )}
+      <iframe
+        ref={frame}
+        title={title}
+        sandbox="allow-scripts allow-same-origin allow-forms"
+        allow="clipboard-write"
+        style={{ height: `${height}px` }}
+      />
+    </>
+  );
+}

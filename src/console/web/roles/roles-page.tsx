@@ -1,0 +1,95 @@
+import type { VNode } from "preact";
+import { shellWord } from "../../../common/shell.ts";
+import type { Result } from "../../../ipc/methods/index.ts";
+import { request } from "../data/api.ts";
+import { after, useQuery } from "../data/query.ts";
+import { isReadOnly, SPACES } from "../servers/labels.tsx";
+import { TrustNotice } from "../servers/trust.tsx";
+import { Badge } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
+import { confirmLoss, openDialog } from "../ui/dialog.tsx";
+import { Facts } from "../ui/facts.tsx";
+import { Problems } from "../ui/notice.tsx";
+import { Empty, Loaded, Page } from "../ui/page.tsx";
+import { APPROVALS, SELF_SERVICE, titleIn } from "./policies.ts";
+import { RoleForm } from "./role-form.tsx";
+
+export function RolesPage(): VNode {
+  const query = useQuery("roles.list", {}, after("config"));
+  const taken = query.data.value?.roles.map(({ id }) => id);
+  const add = (
+    <Button
+      look="primary"
+      icon="plus"
+      onPress={() => openDialog("New role", <RoleForm taken={taken} />)}
+    >
+      New role
+    </Button>
+  );
+  return (
+    <Page
+      title="Roles"
+      about="Which servers an agent has, and which of its calls wait for you."
+      actions={add}
+    >
+      <TrustNotice />
+      <Loaded query={query}>
+        {({ roles, problems }) => (
+          <>
+            <Problems problems={problems} />
+            {roles.length === 0 && (
+              <Empty
+                icon="role"
+                title="No roles"
+                hint="An agent without a role has every server, and needs no approval."
+              />
+            )}
+            <div class="tiles">
+              {roles.map((listed) => (
+                <RoleCard key={listed.id} {...listed} />
+              ))}
+            </div>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function RoleCard({ id, space, trusted, role }: Result<"roles.save">): VNode {
+  const { servers, approval, selfService, denyTools } = role;
+  const edit = (): void => openDialog(`Edit ${id}`, <RoleForm saved={{ id, role }} />);
+  const remove = (): void =>
+    confirmLoss("Remove", id, "Agents that have this role are refused from then on.", () =>
+      request("roles.remove", { id }),
+    );
+  const chips = (names: string[]): VNode => (
+    <span class="row chips">
+      {names.map((name) => (
+        <Badge>{name}</Badge>
+      ))}
+    </span>
+  );
+  return (
+    <article class="card padded stack" aria-label={id}>
+      <header class="row">
+        <h2 class="clip">{id}</h2>
+        <small class="grow">{SPACES[space]}</small>
+        {!trusted && <Badge tone="warn">untrusted</Badge>}
+        <Button icon="edit" onPress={edit}>
+          {isReadOnly(space) ? "Copy to edit" : "Edit"}
+        </Button>
+        {!isReadOnly(space) && <Button icon="trash" label="Remove" onPress={remove} />}
+      </header>
+      <Facts
+        of={{
+          Servers: servers === "all" ? "All" : servers.length > 0 ? chips(servers) : "None",
+          Approval: titleIn(APPROVALS, approval),
+          "Adds servers": servers !== "all" && titleIn(SELF_SERVICE, selfService),
+          "Denied tools": denyTools.length > 0 && chips(denyTools),
+          "Run as": <code>mcpkeep mcp --role {shellWord(id)}</code>,
+        }}
+      />
+    </article>
+  );
+}

@@ -1,0 +1,65 @@
+import type { VNode } from "preact";
+import { Check, Checks, Select } from "../forms/choices.tsx";
+import { binder } from "../forms/draft.ts";
+import { Field, Group } from "../forms/field.tsx";
+import { type Control, NumberInput } from "../forms/inputs.tsx";
+import { TextList } from "../forms/lists.tsx";
+import { CAPABILITIES, type Draft } from "./entry-draft.ts";
+
+const LIMITS = [
+  ["timeoutMs", "Call timeout", "ms", "None"],
+  ["startTimeoutMs", "Start timeout", "ms", "The call timeout, or 120000"],
+  ["idleTimeoutMs", "Stop when idle for", "ms", "Never, so that its state stays"],
+  ["concurrency", "Calls at once", undefined, "No limit"],
+] as const;
+
+export function BehaviourFields(control: Control<Draft>): VNode {
+  const bind = binder(control);
+  return (
+    <details class="card padded">
+      <summary>Processes, limits and filters</summary>
+      <div class="stack">
+        <div class="columns">
+          <Field label="Isolation">
+            <Select
+              {...bind("isolation")}
+              options={[
+                ["shared", "One process for all"],
+                ["workspace", "One for each workspace"],
+                ["run", "One for each run"],
+              ]}
+            />
+          </Field>
+          <Field label="Start">
+            <Select
+              {...bind("start")}
+              options={[
+                ["lazy", "When it is first needed"],
+                ["eager", "With the daemon"],
+              ]}
+            />
+          </Field>
+          {LIMITS.map(([name, label, unit, placeholder]) => (
+            <Field label={label} note={unit}>
+              <NumberInput {...bind(name)} integer min={1} placeholder={placeholder} />
+            </Field>
+          ))}
+          <TextList label="Allowed tools" note="globs" {...bind("allowTools")} />
+          <TextList label="Denied tools" note="globs" {...bind("denyTools")} />
+        </div>
+        <TextList
+          label="Paths to save for undo"
+          note="beside those that a call names"
+          {...bind("undoPaths")}
+        />
+        <Group label="Offer its">
+          <Checks
+            {...bind("capabilities")}
+            options={CAPABILITIES.map((name) => [name, name] as const)}
+          />
+        </Group>
+        <Check {...bind("enabled")}>Enabled</Check>
+      </div>
+    </details>
+  );
+}

@@ -1,0 +1,119 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
+import { count } from "../../../common/format.ts";
+import type { Result } from "../../../ipc/methods/index.ts";
+import type { EditableSpace } from "../../../ipc/shapes/entry.ts";
+import { request } from "../data/api.ts";
+import { useQuery } from "../data/query.ts";
+import { go, href } from "../data/route.ts";
+import { Segments } from "../forms/choices.tsx";
+import { binder } from "../forms/draft.ts";
+import { Field } from "../forms/field.tsx";
+import { Form } from "../forms/form.tsx";
+import { type Control, TextInput } from "../forms/inputs.tsx";
+import { SpaceField } from "../forms/space-field.tsx";
+import { Button } from "../ui/button.tsx";
+import { Loaded, Page } from "../ui/page.tsx";
+import { toast } from "../ui/toasts.tsx";
+import { BehaviourFields } from "./behaviour-fields.tsx";
+import { BLANK, type Draft, draftOf, entryOf } from "./entry-draft.ts";
+import { serversLink } from "./server-page.tsx";
+import { HttpFields, StdioFields } from "./transport-fields.tsx";
+
+const TYPES = [
+  ["stdio", "Local command (stdio)"],
+  ["http", "Remote URL (HTTP)"],
+] as const;
+
+function showSaved({ id, discovery, error }: Result<"servers.add">): void {
+  if (error) toast(`Saved ${id}, but it could not be reached.`, "warn");
+  else
+    toast(
+      discovery ? `Saved ${id}, with ${count(discovery.counts.tools, "tool")}.` : `Saved ${id}.`,
+    );
+  go("servers/show", { id });
+}
+
+export function AddServerPage(): VNode {
+  const [id, setId] = useState("");
+  const [space, setSpace] = useState<EditableSpace>("user");
+  const [draft, setDraft] = useState(BLANK);
+  const add = async (): Promise<void> =>
+    showSaved(await request("servers.add", { id: id.trim(), space, definition: entryOf(draft) }));
+  return (
+    <Page title="Add a server" parent={serversLink}>
+      <Form
+        action="Add server"
+        onSubmit={add}
+        others={<Button href={serversLink.href}>Cancel</Button>}
+      >
+        <EntryFields
+          value={draft}
+          onChange={setDraft}
+          last={<SpaceField value={space} onChange={setSpace} />}
+        >
+          <Field
+            label="Id"
+            required
+            help="Agents and roles know it by this. It is fixed once saved."
+          >
+            <TextInput value={id} onChange={setId} placeholder="docs" />
+          </Field>
+        </EntryFields>
+      </Form>
+    </Page>
+  );
+}
+
+export function EditServerPage({ id }: { id: string }): VNode {
+  return (
+    <Page title={`Edit ${id}`} parent={serversLink}>
+      <Loaded query={useQuery("servers.get", { id })}>{(saved) => <EditForm {...saved} />}</Loaded>
+    </Page>
+  );
+}
+
+function EditForm({ id, definition, revision }: Result<"servers.get">): VNode {
+  const [draft, setDraft] = useState(() => draftOf(definition));
+  const save = async (): Promise<void> =>
+    showSaved(await request("servers.update", { id, revision, definition: entryOf(draft) }));
+  return (
+    <Form
+      action="Save"
+      onSubmit={save}
+      others={<Button href={href("servers/show", { id })}>Cancel</Button>}
+    >
+      <EntryFields value={draft} onChange={setDraft}>
+        <Field label="Id" help="Agents and roles know it by this, so it cannot change.">
+          <TextInput value={id} onChange={() => {}} readOnly />
+        </Field>
+      </EntryFields>
+    </Form>
+  );
+}
+
+type FieldsProps = Control<Draft> & { children: ComponentChildren; last?: ComponentChildren };
+
+function EntryFields({ children: idField, last, ...control }: FieldsProps): VNode {
+  const bind = binder(control);
+  return (
+    <>
+      <div class="card padded columns">
+        {idField}
+        <Field label="Display name">
+          <TextInput {...bind("displayName")} placeholder="The id" />
+        </Field>
+        {last}
+      </div>
+      <div class="card padded stack">
+        <Segments label="Transport" options={TYPES} {...bind("type")} />
+        {control.value.type === "stdio" ? (
+          <StdioFields {...control} />
+        ) : (
+          <HttpFields {...control} />
+        )}
+      </div>
+      <BehaviourFields {...control} />
+    </>
+  );
+}

@@ -1,0 +1,169 @@
+// An entry as the form holds it, and back. A mask passes through as it is: the daemon puts its secret back.
+import { UserError } from "../../../common/errors.ts";
+import type { Entry, EntryInput, OAuthSettings } from "../../../ipc/shapes/entry.ts";
+import type { Pair } from "../forms/lists.tsx";
+
+type Capability = keyof Entry["capabilities"];
+type Amount = number | bigint | undefined;
+
+export interface Draft extends Required<OAuthSettings> {
+  displayName: string;
+  type: "stdio" | "http";
+  command: string;
+  args: string[];
+  env: Pair[];
+  envPassthrough: string[];
+  cwd: string;
+  stderr: "inherit" | "pipe";
+  url: string;
+  headers: Pair[];
+  headersFromEnv: Pair[];
+  bearerTokenEnv: string;
+  oauth: boolean | undefined;
+  timeoutMs: Amount;
+  startTimeoutMs: Amount;
+  idleTimeoutMs: Amount;
+  concurrency: Amount;
+  enabled: boolean;
+  capabilities: Capability[];
+  isolation: Entry["isolation"];
+  start: Entry["start"];
+  allowTools: string[];
+  denyTools: string[];
+  undoPaths: string[];
+}
+
+export const CAPABILITIES: Capability[] = ["tools", "resources", "prompts"];
+
+const NO_OAUTH_SETTINGS: Required<OAuthSettings> = {
+  clientId: "",
+  clientSecret: "",
+  clientMetadataUrl: "",
+  scope: "",
+  credentialStoreId: "",
+  redirectUri: "",
+};
+
+export const BLANK: Draft = {
+  ...NO_OAUTH_SETTINGS,
+  displayName: "",
+  type: "stdio",
+  command: "",
+  args: [],
+  env: [],
+  envPassthrough: [],
+  cwd: "",
+  stderr: "inherit",
+  url: "",
+  headers: [],
+  headersFromEnv: [],
+  bearerTokenEnv: "",
+  oauth: undefined,
+  timeoutMs: undefined,
+  startTimeoutMs: undefined,
+  idleTimeoutMs: undefined,
+  concurrency: undefined,
+  enabled: true,
+  capabilities: CAPABILITIES,
+  isolation: "shared",
+  start: "lazy",
+  allowTools: ["*"],
+  denyTools: [],
+  undoPaths: [],
+};
+
+export function draftOf({
+  transport,
+  capabilities,
+  idleTimeoutMs,
+  concurrency,
+  ...rest
+}: Entry): Draft {
+  const common = {
+    ...BLANK,
+    ...rest,
+    capabilities: CAPABILITIES.filter((name) => capabilities[name]),
+    idleTimeoutMs: idleTimeoutMs ?? undefined,
+    concurrency: concurrency ?? undefined,
+  };
+  if (transport.type === "stdio")
+    return { ...common, ...transport, env: Object.entries(transport.env) };
+  const { headers, headersFromEnv, oauth } = transport;
+  return {
+    ...common,
+    ...transport,
+    ...(typeof oauth === "object" ? { ...oauth, oauth: true } : { oauth }),
+    headers: Object.entries(headers),
+    headersFromEnv: Object.entries(headersFromEnv),
+  };
+}
+
+export function entryOf(draft: Draft): EntryInput {
+  const { enabled, isolation, start } = draft;
+  return {
+    displayName: given(draft.displayName),
+    enabled,
+    capabilities: Object.fromEntries(
+      CAPABILITIES.map((name) => [name, draft.capabilities.includes(name)]),
+    ),
+    transport: {
+      ...(draft.type === "stdio" ? stdioOf(draft) : httpOf(draft)),
+      timeoutMs: draft.timeoutMs as number | undefined,
+      startTimeoutMs: draft.startTimeoutMs as number | undefined,
+    },
+    isolation,
+    start,
+    idleTimeoutMs: draft.idleTimeoutMs as number | undefined,
+    concurrency: draft.concurrency as number | undefined,
+    allowTools: filled(draft.allowTools),
+    denyTools: filled(draft.denyTools),
+    undoPaths: filled(draft.undoPaths),
+  };
+}
+
+function stdioOf({
+  command,
+  args,
+  env,
+  envPassthrough,
+  cwd,
+  stderr,
+}: Draft): EntryInput["transport"] {
+  return {
+    type: "stdio",
+    command: command.trim(),
+    args,
+    env: record(env),
+    envPassthrough: filled(envPassthrough),
+    cwd: given(cwd),
+    stderr,
+  };
+}
+
+function httpOf(draft: Draft): EntryInput["transport"] {
+  const names = Object.keys(NO_OAUTH_SETTINGS) as (keyof OAuthSettings)[];
+  const settings = names.filter((name) => draft[name]).map((name) => [name, draft[name]]);
+  return {
+    type: "http",
+    url: draft.url.trim(),
+    headers: record(draft.headers),
+    headersFromEnv: record(draft.headersFromEnv),
+    bearerTokenEnv: given(draft.bearerTokenEnv),
+    oauth: draft.oauth && settings.length > 0 ? Object.fromEntries(settings) : draft.oauth,
+  };
+}
+
+const given = (text: string): string | undefined => (text.trim() === "" ? undefined : text);
+const filled = (texts: string[]): string[] => texts.filter(given);
+
+function record(pairs: Pair[]): Record<string, string> {
+  const used = pairs
+    .filter(([name, value]) => name || value)
+    .map(([name, value]): Pair => [name.trim(), value]);
+  const [name] =
+    used.find(([own], at) => own === "" || used.findIndex(([other]) => other === own) < at) ?? [];
+  if (name === undefined) return Object.fromEntries(used);
+  throw new UserError("invalid_config", name ? `${name} is given twice.` : "A value has no name.", {
+    hint: "Give each row a name of its own, or remove it.",
+  });
+}

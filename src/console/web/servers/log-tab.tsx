@@ -1,0 +1,42 @@
+import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
+import { after, useQuery } from "../data/query.ts";
+import { clock } from "../ui/format.ts";
+import { Empty, Loaded } from "../ui/page.tsx";
+
+const TAIL = 500;
+/** Asking suits a noisy server better than an event a line would. */
+const ASK_EVERY_MS = 1000;
+
+export function LogTab({ id }: { id: string }): VNode {
+  const query = useQuery("logs.read", { server: id, tail: TAIL }, after("server"));
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || query.refresh(), ASK_EVERY_MS);
+    return () => clearInterval(timer);
+  }, [query]);
+  return (
+    <Loaded query={query}>
+      {({ lines }) =>
+        lines.length === 0 ? (
+          <Empty
+            icon="terminal"
+            title="Nothing is logged yet"
+            hint="Its output shows here once it runs."
+          />
+        ) : (
+          <div class="card log" role="log" aria-label="Log" tabindex={0}>
+            <div>
+              {lines.map(({ time, level, msg, stream }) => (
+                <p data-level={level}>
+                  <time>{clock(Date.parse(time))}</time>
+                  <span class="muted">{typeof stream === "string" ? stream : level}</span>
+                  <span>{msg}</span>
+                </p>
+              ))}
+            </div>
+          </div>
+        )
+      }
+    </Loaded>
+  );
+}

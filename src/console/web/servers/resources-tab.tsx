@@ -1,0 +1,73 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { JsonObject } from "../../../common/json.ts";
+import { request } from "../data/api.ts";
+import { useQuery } from "../data/query.ts";
+import { Field } from "../forms/field.tsx";
+import { Form } from "../forms/form.tsx";
+import { TextInput } from "../forms/inputs.tsx";
+import { Badge } from "../ui/badge.tsx";
+import { Browser } from "../ui/browser.tsx";
+import { Part } from "../ui/content.tsx";
+import { Empty, Loaded } from "../ui/page.tsx";
+import { listsOf } from "./catalogue.ts";
+
+interface Listed {
+  server: string;
+  name: string;
+  description?: string;
+  uri: string;
+  isTemplate?: boolean;
+}
+
+export function ResourcesTab({ id }: { id: string }): VNode {
+  const query = useQuery("resources.list", { server: id }, listsOf(id));
+  return (
+    <Loaded query={query}>
+      {({ resources, resourceTemplates }) => {
+        const templates = resourceTemplates.map((each) => ({
+          ...each,
+          uri: each.uriTemplate,
+          isTemplate: true,
+        }));
+        const items = [...resources, ...templates].map((each: Listed) => ({
+          key: each.uri,
+          title: each.name,
+          about: each.uri,
+          aside: each.isTemplate && <Badge>template</Badge>,
+          detail: () => <ReadResource {...each} />,
+        }));
+        return items.length > 0 ? (
+          <Browser noun="resources" items={items} />
+        ) : (
+          <Empty
+            icon="folder"
+            title="No resources"
+            hint="It offers none, or its entry switches them off."
+          />
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function ReadResource({ server, name, description, uri: listed, isTemplate }: Listed): VNode {
+  const [uri, setUri] = useState(listed);
+  const [contents, setContents] = useState<JsonObject[]>([]);
+  const read = async (): Promise<void> =>
+    setContents((await request("resources.read", { server, uri })).contents);
+  return (
+    <div class="card padded stack">
+      <h2>{name}</h2>
+      {description && <p class="prose muted">{description}</p>}
+      <Form action="Read" onSubmit={read}>
+        <Field label="URI" help={isTemplate ? "Fill in the parts in `{braces}`." : undefined}>
+          <TextInput value={uri} onChange={setUri} readOnly={!isTemplate} />
+        </Field>
+      </Form>
+      {contents.map((part) => (
+        <Part part={part} />
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,117 @@
+import type { VNode } from "preact";
+import { duration, size } from "../../../common/format.ts";
+import type { ServerStatus } from "../../../ipc/shapes/server.ts";
+import { href } from "../data/route.ts";
+import { servers } from "../data/shared.ts";
+import { Button } from "../ui/button.tsx";
+import { Facts } from "../ui/facts.tsx";
+import { clock } from "../ui/format.ts";
+import { Failure } from "../ui/notice.tsx";
+import { Empty, Loaded, Page } from "../ui/page.tsx";
+import { copyToEdit, discover, remove, restart } from "./actions.ts";
+import { isUsable } from "./catalogue.ts";
+import { FileTab } from "./file-tab.tsx";
+import { EnabledSwitch, isReadOnly, SPACES, StateLabel, TransportLabel } from "./labels.tsx";
+import { LogTab } from "./log-tab.tsx";
+import { LoginButton } from "./login.tsx";
+import { PromptsTab } from "./prompts-tab.tsx";
+import { ResourcesTab } from "./resources-tab.tsx";
+import { ToolsTab } from "./tools-tab.tsx";
+import { TrustNotice } from "./trust.tsx";
+
+const FILE_TAB = { name: "file", title: "File", View: FileTab, connects: false };
+const TABS = [
+  { name: "tools", title: "Tools", View: ToolsTab, connects: true },
+  { name: "resources", title: "Resources", View: ResourcesTab, connects: true },
+  { name: "prompts", title: "Prompts", View: PromptsTab, connects: true },
+  { name: "log", title: "Log", View: LogTab, connects: false },
+  FILE_TAB,
+];
+
+export const serversLink = { title: "Servers", href: href("servers") };
+
+export function ServerPage({ id, tab = "tools" }: { id: string; tab?: string }): VNode {
+  const server = servers.data.value?.servers.find((each) => each.id === id);
+  if (!server) {
+    return (
+      <Page title={id} parent={serversLink}>
+        <Loaded query={servers}>
+          {() => <Empty icon="server" title="There is no such server" />}
+        </Loaded>
+      </Page>
+    );
+  }
+  const tabs = TABS.filter(({ connects }) => !connects || isUsable(server));
+  const current = tabs.find(({ name }) => name === tab) ?? FILE_TAB;
+  return (
+    <Page title={server.displayName} parent={serversLink} actions={<Actions server={server} />}>
+      {server.state === "untrusted" && <TrustNotice />}
+      <Health server={server} />
+      <Failure error={server.error} />
+      <nav class="tabs" aria-label="Parts of the server">
+        {tabs.map(({ name, title }) => (
+          <a href={href("servers/show", { id, tab: name })} aria-current={name === current.name}>
+            {title}
+          </a>
+        ))}
+        <a href={href("activity", { server: id })}>Calls</a>
+      </nav>
+      <current.View id={id} />
+    </Page>
+  );
+}
+
+function Actions({ server }: { server: ServerStatus }): VNode {
+  const { id, type, space, state } = server;
+  return (
+    <>
+      {isUsable(server) && (
+        <>
+          {type === "http" && <LoginButton id={id} needed={state === "needs_login"} />}
+          <Button icon="search" onPress={() => discover(id)}>
+            Discover
+          </Button>
+          <Button icon={state === "stopped" ? "play" : "reload"} onPress={() => restart(server)}>
+            {state === "stopped" ? "Start" : "Restart"}
+          </Button>
+        </>
+      )}
+      {isReadOnly(space) ? (
+        <Button icon="copy" onPress={() => copyToEdit(id)}>
+          Copy to edit
+        </Button>
+      ) : (
+        <>
+          <Button icon="edit" href={href("servers/edit", { id })}>
+            Edit
+          </Button>
+          <Button icon="trash" label="Remove" onPress={() => remove(server)} />
+        </>
+      )}
+      <EnabledSwitch {...server} />
+    </>
+  );
+}
+
+function Health({ server }: { server: ServerStatus }): VNode {
+  const { state, space, protocolVersion, pid, startedAt, memoryBytes, meanLatencyMs, restarts } =
+    server;
+  return (
+    <div class="card padded">
+      <Facts
+        inline
+        of={{
+          State: <StateLabel state={state} />,
+          Transport: <TransportLabel {...server} />,
+          Space: SPACES[space],
+          Protocol: protocolVersion,
+          Process: pid,
+          Since: startedAt && clock(startedAt),
+          Memory: memoryBytes && size(memoryBytes),
+          "Mean reply": meanLatencyMs && duration(meanLatencyMs),
+          Restarts: restarts || undefined,
+        }}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,94 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { JsonObject } from "../../../common/json.ts";
+import { parametersOf } from "../../../common/schema.ts";
+import type { Hint } from "../../../ipc/shapes/call.ts";
+import type { Tool } from "../../../ipc/shapes/server.ts";
+import { LoneCall } from "../activity/call-card.tsx";
+import { request } from "../data/api.ts";
+import { Segments } from "../forms/choices.tsx";
+import { Form } from "../forms/form.tsx";
+import { JsonInput } from "../forms/inputs.tsx";
+import { defaultsOf, SchemaFields } from "../forms/schema-fields.tsx";
+import { Hints } from "../ui/badge.tsx";
+import { Browser } from "../ui/browser.tsx";
+import { Json } from "../ui/code.tsx";
+import { Empty, Loaded } from "../ui/page.tsx";
+import { useTools } from "./catalogue.ts";
+
+const VIEWS = [
+  ["form", "Form"],
+  ["json", "JSON"],
+  ["definition", "Definition"],
+] as const;
+
+export function ToolsTab({ id }: { id: string }): VNode {
+  return (
+    <Loaded query={useTools(id)}>
+      {({ tools }) =>
+        tools.length === 0 ? (
+          <Empty
+            icon="terminal"
+            title="No tools"
+            hint="It offers none, or its entry's filters hide them."
+          />
+        ) : (
+          <Browser
+            noun="tools"
+            items={tools.map(({ name, hints, definition }) => ({
+              key: name,
+              title: name,
+              about: definition?.description,
+              aside: hints.includes("mutating") && <span class="state warn" title="Mutating" />,
+              detail: () => <TryTool server={id} tool={definition as Tool} hints={hints} />,
+            }))}
+          />
+        )
+      }
+    </Loaded>
+  );
+}
+
+function TryTool({ server, tool, hints }: { server: string; tool: Tool; hints: Hint[] }): VNode {
+  const { name, description, inputSchema } = tool;
+  const [args, setArgs] = useState(() => defaultsOf(inputSchema));
+  const [view, setView] = useState<(typeof VIEWS)[number][0]>("form");
+  const [callId, setCallId] = useState("");
+  const call = async (): Promise<void> => {
+    const asked = { server, tool: name, arguments: args, background: true };
+    setCallId((await request("tools.call", asked)).callId);
+  };
+  return (
+    <>
+      <div class="card padded stack">
+        <header class="row">
+          <h2 class="call-name">{name}</h2>
+          <Hints hints={hints} />
+          <span class="grow" />
+          <Segments label="View" options={VIEWS} value={view} onChange={setView} />
+        </header>
+        {description && <p class="prose muted">{description}</p>}
+        {view === "definition" ? (
+          <Json value={tool} />
+        ) : (
+          <Form action="Call" onSubmit={call}>
+            {view === "json" ? (
+              <JsonInput
+                objectOnly
+                label="Arguments"
+                value={args}
+                onChange={(to) => setArgs((to ?? {}) as JsonObject)}
+              />
+            ) : (
+              <SchemaFields schema={inputSchema} value={args} onChange={setArgs} />
+            )}
+            {view === "form" && parametersOf(inputSchema).length === 0 && (
+              <small>It names no arguments.</small>
+            )}
+          </Form>
+        )}
+      </div>
+      {callId && <LoneCall callId={callId} />}
+    </>
+  );
+}

@@ -1,0 +1,83 @@
+import type { VNode } from "preact";
+import { count } from "../../../common/format.ts";
+import type { Result } from "../../../ipc/methods/index.ts";
+import { request } from "../data/api.ts";
+import { after, useQuery } from "../data/query.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
+import { Code, CommandLine, Json } from "../ui/code.tsx";
+import { DialogForm, openDialog } from "../ui/dialog.tsx";
+import { Notice } from "../ui/notice.tsx";
+
+type Pending = Result<"config.pendingTrust">;
+
+export function TrustNotice(): VNode | null {
+  const pending = useQuery("config.pendingTrust", {}, after("config")).data.value;
+  if (!pending || pending.servers.length + pending.roles.length === 0) return null;
+  const amounts = [
+    pending.servers.length > 0 && count(pending.servers.length, "server"),
+    pending.roles.length > 0 && count(pending.roles.length, "role"),
+  ];
+  const review = (): void => openDialog("Trust this workspace?", <Review {...pending} />);
+  return (
+    <Notice
+      tone="warn"
+      title={`This workspace defines ${amounts.filter(Boolean).join(" and ")} that you have not trusted.`}
+      hint="Nothing of it runs until you have seen what would."
+      actions={<Button onPress={review}>Review</Button>}
+    />
+  );
+}
+
+/** The digest makes the daemon refuse if anything changed after it was shown. */
+function Review({ servers, roles, digest }: Pending): VNode {
+  return (
+    <DialogForm action="Trust" onSubmit={() => request("config.trust", { digest })}>
+      {servers.map(({ definition, ...entry }) => {
+        const { transport } = definition;
+        const { type, ...settings } = transport;
+        const said = Object.entries(settings).filter(
+          ([name, value]) =>
+            !["command", "args", "url", "stderr"].includes(name) && !isEmpty(value),
+        );
+        return (
+          <section class="stack tight">
+            <Heading
+              {...entry}
+              what={type === "stdio" ? "runs with full local access" : "connects to"}
+            />
+            {transport.type === "stdio" ? (
+              <CommandLine {...transport} />
+            ) : (
+              <Code text={transport.url} />
+            )}
+            {said.length > 0 && <Json value={Object.fromEntries(said)} />}
+            <details>
+              <summary>The whole definition</summary>
+              <Json value={definition} />
+            </details>
+          </section>
+        );
+      })}
+      {roles.map(({ role, ...entry }) => (
+        <section class="stack tight">
+          <Heading {...entry} what="is a role that allows" />
+          <Json value={role} />
+        </section>
+      ))}
+    </DialogForm>
+  );
+}
+
+const isEmpty = (value: unknown): boolean =>
+  typeof value === "object" && Object.keys(value ?? {}).length === 0;
+
+function Heading(props: { id: string; file: string; changed: boolean; what: string }): VNode {
+  return (
+    <div>
+      <strong>{props.id}</strong> {props.what}{" "}
+      {props.changed && <Badge tone="warn">changed since you trusted it</Badge>}
+      <small class="clip">{props.file}</small>
+    </div>
+  );
+}

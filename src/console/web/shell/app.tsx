@@ -1,0 +1,64 @@
+import { useSignalEffect } from "@preact/signals";
+import type { VNode } from "preact";
+import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
+import { messageOf } from "../../../common/errors.ts";
+import { lockedOut } from "../data/api.ts";
+import { route } from "../data/route.ts";
+import { goLive, waiting } from "../data/shared.ts";
+import { Dock } from "../panels/dock.tsx";
+import { closeDialog, DialogHost } from "../ui/dialog.tsx";
+import { Empty } from "../ui/page.tsx";
+import { Toasts } from "../ui/toasts.tsx";
+import { Banners } from "./banners.tsx";
+import { pageAt, sectionOf, SECTIONS } from "./pages.tsx";
+import { listenForShortcuts } from "./shortcuts.tsx";
+import { Sidebar } from "./sidebar.tsx";
+
+export function App(): VNode {
+  const main = useRef<HTMLElement>(null);
+  const { page } = route.value;
+  useLayoutEffect(() => {
+    goLive();
+    listenForShortcuts();
+  }, []);
+  useLayoutEffect(() => {
+    closeDialog();
+    main.current?.scrollTo(0, 0);
+    main.current?.focus();
+  }, [page]);
+  useSignalEffect(() => {
+    const count = waiting.data.value?.length;
+    const title = SECTIONS[sectionOf(route.value.page)]?.title;
+    document.title = `${count ? `(${count}) ` : ""}${title} · mcpkeep`;
+  });
+
+  if (lockedOut.value) {
+    return (
+      <Empty
+        icon="lock"
+        title="This page needs the console's secret"
+        hint="Open the address that `mcpkeep ui` printed. Each launch makes a new one."
+      />
+    );
+  }
+  return (
+    <div class="app">
+      <Sidebar />
+      <main ref={main} tabindex={-1}>
+        <Banners />
+        <CurrentPage key={page} />
+      </main>
+      <Dock />
+      <DialogHost />
+      <Toasts />
+    </div>
+  );
+}
+
+/** Whatever a server sends, the frame with the emergency stop stays. */
+function CurrentPage(): VNode {
+  const [error] = useErrorBoundary();
+  const { page, search } = route.value;
+  if (!error) return pageAt(page, search);
+  return <Empty icon="warning" title="This page could not be drawn" hint={messageOf(error)} />;
+}

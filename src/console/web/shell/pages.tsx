@@ -1,0 +1,47 @@
+import type { VNode } from "preact";
+import { ActivityPage } from "../activity/activity-page.tsx";
+import { CallPage } from "../activity/call-page.tsx";
+import type { Search } from "../data/route.ts";
+import { BoardPage } from "../panels/board-page.tsx";
+import { LibraryPage } from "../bundles/library-page.tsx";
+import { PluginsPage } from "../bundles/plugins-page.tsx";
+import { RolesPage } from "../roles/roles-page.tsx";
+import { AddServerPage, EditServerPage } from "../servers/edit-pages.tsx";
+import { ServerPage } from "../servers/server-page.tsx";
+import { ServersPage } from "../servers/servers-page.tsx";
+import type { IconName } from "../ui/icon.tsx";
+
+interface Section {
+  title: string;
+  icon: IconName;
+  /** Pressed after "g". */
+  key: string;
+}
+
+/** A page belongs to the section that its path starts with. */
+export const SECTIONS: Record<string, Section> = {
+  servers: { title: "Servers", icon: "server", key: "s" },
+  activity: { title: "Activity", icon: "activity", key: "a" },
+  board: { title: "Board", icon: "board", key: "b" },
+  roles: { title: "Roles", icon: "role", key: "r" },
+  plugins: { title: "Plugins", icon: "plugin", key: "p" },
+  library: { title: "Library", icon: "library", key: "l" },
+};
+
+const PAGES = new Map<string, (search: Search) => VNode>([
+  ["servers/show", ({ id = "", tab }) => <ServerPage key={id} id={id} tab={tab} />],
+  ["servers/add", () => <AddServerPage />],
+  ["servers/edit", ({ id = "" }) => <EditServerPage key={id} id={id} />],
+  ["activity", (search) => <ActivityPage search={search} />],
+  ["activity/call", ({ id = "" }) => <CallPage callId={id} />],
+  ["board", () => <BoardPage />],
+  ["roles", () => <RolesPage />],
+  ["plugins", () => <PluginsPage />],
+  ["library", () => <LibraryPage />],
+]);
+
+export const pageAt = (path: string, search: Search): VNode =>
+  PAGES.get(path)?.(search) ?? <ServersPage />;
+
+export const sectionOf = (path: string): string =>
+  (PAGES.has(path) && path.split("/")[0]) || "servers";

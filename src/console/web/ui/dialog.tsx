@@ -1,0 +1,66 @@
+import { signal } from "@preact/signals";
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { Form } from "../forms/form.tsx";
+import { Button } from "./button.tsx";
+import { withCode } from "./notice.tsx";
+
+const current = signal<{ title: string; body: VNode }>();
+
+export const openDialog = (title: string, body: VNode): void =>
+  void (current.value = { title, body });
+export const closeDialog = (): void => void (current.value = undefined);
+
+export function DialogHost(): VNode | null {
+  const element = useRef<HTMLDialogElement>(null);
+  const shown = current.value;
+  useLayoutEffect(() => {
+    if (shown) element.current?.showModal();
+    else element.current?.close();
+  }, [shown]);
+  return (
+    <dialog ref={element} aria-label={shown?.title} onCancel={closeDialog}>
+      {shown && (
+        <div class="stack" key={shown}>
+          <h2>{shown.title}</h2>
+          {shown.body}
+          <Button look="quiet" icon="close" label="Close" onPress={closeDialog} />
+        </div>
+      )}
+    </dialog>
+  );
+}
+
+interface FormProps {
+  action: string;
+  danger?: boolean;
+  onSubmit(this: void): Promise<unknown>;
+  children?: ComponentChildren;
+}
+
+/** A form that closes its dialog once it has gone through. */
+export function DialogForm({ onSubmit, ...form }: FormProps): VNode {
+  const submit = async (): Promise<void> => {
+    const own = current.value;
+    await onSubmit();
+    if (current.value === own) closeDialog();
+  };
+  return (
+    <Form {...form} onSubmit={submit} others={<Button onPress={closeDialog}>Cancel</Button>} />
+  );
+}
+
+/** Asks before something that cannot be taken back. */
+export function confirmLoss(
+  action: string,
+  what: string,
+  loss: string,
+  work: () => Promise<unknown>,
+): void {
+  openDialog(
+    `${action} ${what}?`,
+    <DialogForm action={action} danger onSubmit={work}>
+      <p>{withCode(loss)}</p>
+    </DialogForm>,
+  );
+}

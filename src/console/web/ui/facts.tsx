@@ -1,0 +1,22 @@
+import type { ComponentChildren, VNode } from "preact";
+
+/** Names with their values. One without a value is left out. */
+export function Facts({
+  of,
+  inline,
+}: {
+  of: Record<string, ComponentChildren>;
+  inline?: true;
+}): VNode {
+  const known = Object.entries(of).filter(([, value]) => value || value === 0);
+  return (
+    <dl class={inline ? "facts-inline" : "facts"}>
+      {known.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

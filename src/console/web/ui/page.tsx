@@ -1,0 +1,70 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { Query } from "../data/query.ts";
+import { Button } from "./button.tsx";
+import { Icon, type IconName } from "./icon.tsx";
+import { Failure, withCode } from "./notice.tsx";
+
+interface PageProps {
+  title: string;
+  about?: ComponentChildren;
+  /** The list that this page belongs to. */
+  parent?: { title: string; href: string };
+  actions?: ComponentChildren;
+  children?: ComponentChildren;
+}
+
+export function Page({ title, about, parent, actions, children }: PageProps): VNode {
+  return (
+    <div class="page">
+      <header>
+        <div class="grow">
+          <div class="crumbs">
+            {parent && [<a href={parent.href}>{parent.title}</a>, <Icon name="chevron" />]}
+            <h1>{title}</h1>
+          </div>
+          {about && <div class="row muted">{about}</div>}
+        </div>
+        <div class="row">{actions}</div>
+      </header>
+      {children}
+    </div>
+  );
+}
+
+interface EmptyProps {
+  icon: IconName;
+  title: string;
+  hint?: string;
+  children?: ComponentChildren;
+}
+
+export function Empty({ icon, title, hint, children }: EmptyProps): VNode {
+  return (
+    <div class="empty">
+      <Icon name={icon} />
+      <h2>{title}</h2>
+      {hint && <p>{withCode(hint)}</p>}
+      {children}
+    </div>
+  );
+}
+
+export function Waiting({ children = "Loading…" }: { children?: string }): VNode {
+  return (
+    <p class="waiting" role="status">
+      <Icon name="spinner" /> {children}
+    </p>
+  );
+}
+
+/** Shows a query's answer. When a later asking fails, the last answer stays below the reason. */
+export function Loaded<T>(props: { query: Query<T>; children(data: T): ComponentChildren }): VNode {
+  const { query } = props;
+  const [data, error] = [query.data.value, query.error.value];
+  return (
+    <>
+      <Failure error={error} actions={<Button onPress={() => query.refresh()}>Try again</Button>} />
+      {data === undefined ? !error && <Waiting /> : props.children(data)}
+    </>
+  );
+}

@@ -1,0 +1,57 @@
+// A counter with a panel (MCP Apps). Its arguments are the origins that the panel declares.
+// The panel does nothing by itself: tests drive it through `rpc(method, params)`.
+import { writeFile } from "node:fs/promises";
+import { McpServer } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { z } from "zod";
+
+const URI = "ui://counter/panel.html";
+const HTML = `<!doctype html>
+<output></output> <button>Tell the agent</button>
+<script type="module">
+  const pending = new Map();
+  const send = (message) => parent.postMessage({ jsonrpc: "2.0", ...message }, "*");
+  window.rpc = (method, params) =>
+    new Promise((resolve) => {
+      const id = pending.size + 1;
+      pending.set(id, resolve);
+      send({ id, method, params });
+    });
+  addEventListener("message", ({ data }) => {
+    if (data.method === "ui/notifications/tool-result") {
+      document.querySelector("output").textContent = data.params.content[0].text;
+    } else if (!data.method) pending.get(data.id)(data.result ?? { error: data.error.message });
+  });
+  document.querySelector("button").onclick = () =>
+    rpc("ui/message", { role: "user", content: [{ type: "text", text: "Count on" }] });
+  const appInfo = { name: "counter", version: "1" };
+  await rpc("ui/initialize", { appInfo, appCapabilities: {}, protocolVersion: "2026-01-26" });
+  send({ method: "ui/notifications/initialized" });
+</script>`;
+
+let count = 0;
+const text = (words) => ({ content: [{ type: "text", text: words }] });
+
+serveStdio(() => {
+  const server = new McpServer({ name: "counter", version: "1.0.0" });
+  const tool = (name, ui, run, more) => server.registerTool(name, { _meta: { ui }, ...more }, run);
+  tool("count", { resourceUri: URI }, () => text(`count ${++count}`));
+  tool("bump", { visibility: ["app"] }, () => text(`count ${++count}`));
+  tool("peek", { visibility: ["app"] }, () => text(`count ${count}`), {
+    annotations: { readOnlyHint: true },
+  });
+  tool("reset", { visibility: ["model"] }, () => text(`count ${(count = 0)}`));
+  const inputSchema = z.object({ path: z.string() });
+  const save = async ({ path }) => {
+    await writeFile(path, String(count));
+    return text("saved");
+  };
+  tool("save", { visibility: ["app"] }, save, { inputSchema });
+
+  const mimeType = "text/html;profile=mcp-app";
+  const _meta = { ui: { csp: { connectDomains: process.argv.slice(2) } } };
+  server.registerResource("panel", URI, { mimeType }, () => ({
+    contents: [{ uri: URI, mimeType, text: HTML, _meta }],
+  }));
+  return server;
+});
