@@ -1,0 +1,92 @@
+import { existsSync, readFileSync } from "node:fs";
+import { basename } from "node:path";
+import { expect, test } from "vitest";
+import { gate } from "../fixtures/servers/index.ts";
+import { rig } from "./bundles.ts";
+
+test.each([
+  { change: "an update", daemonDies: false },
+  { change: "an update", daemonDies: true },
+  { change: "a removal", daemonDies: false },
+])("after $change a call finishes on the old files (daemon dies: $daemonDies)", async (kind) => {
+  const { box, client, signed, install, report, folders } = await rig();
+  await install(await signed());
+  const door = gate(box);
+  const running = report({ gate: door.file });
+  await expect.poll(() => existsSync(`${door.file}.reached`)).toBe(true);
+
+  const left = [];
+  if (kind.change === "a removal") {
+    await client.request("plugins.remove", { name: "notes" });
+    await expect(report()).rejects.toMatchObject({ code: "unknown_server" });
+  } else {
+    left.push(basename((await install(await signed({ version: "2.0.0" }))).folder));
+    if (kind.daemonDies) await box.killDaemon();
+    expect((await report()).edition).toBe("2.0.0");
+  }
+  door.open();
+  expect((await running).edition).toBe("1.0.0");
+  await expect.poll(folders).toEqual(left);
+});
+
+test("a plugin is read-only, serves every workspace, and goes to roles like any server", async () => {
+  const { box, client, signed, install, report } = await rig();
+  const file = await signed();
+  await install(file);
+  expect((await box.cli(["remove", "notes"])).stderr).toContain("read-only");
+  await box.json(["call", "notes.report"], { cwd: box.mkdir("elsewhere") });
+
+  box.write("home/mcp_roles/with.json", { servers: ["notes"] });
+  box.write("home/mcp_roles/without.json", { servers: [] });
+  await expect
+    .poll(async () => (await box.cli(["call", "notes.report", "--role", "with"])).code)
+    .toBe(0);
+  expect((await box.cli(["call", "notes.report", "--role", "without"])).stderr).toContain(
+    "does not have",
+  );
+  const agent = await box.connect({ role: "with" });
+  await expect(agent.request("plugins.install", { source: file })).rejects.toMatchObject({
+    code: "forbidden",
+  });
+
+  await box.json(["disable", "notes"]);
+  await install(await signed({ version: "2.0.0" }));
+  await expect(report()).rejects.toMatchObject({ code: "server_disabled" });
+  await client.request("plugins.remove", { name: "notes" });
+  await install(file);
+  expect((await report()).edition).toBe("1.0.0");
+});
+
+test("a copy keeps its files through an update, and is named as covering the plugin", async () => {
+  const { box, signed, install, report } = await rig();
+  await install(await signed());
+  await box.json(["copy", "notes"]);
+  expect((await install(await signed({ version: "2.0.0" }))).sameId).toMatchObject({
+    space: "user",
+  });
+  expect((await report()).edition).toBe("1.0.0");
+});
+
+test("an update must be of the plugin that it names", async () => {
+  const { client, signed, install } = await rig();
+  await install(await signed());
+  const source = await signed({ name: "other" });
+  await expect(client.request("plugins.update", { name: "notes", source })).rejects.toThrow(
+    'is the plugin "other"',
+  );
+  await expect(client.request("plugins.update", { name: "nots" })).rejects.toMatchObject({
+    hint: expect.stringContaining('"notes"'),
+  });
+});
+
+test("a damaged list is reported, and neither it nor the plugins' files are touched", async () => {
+  const { box, client, signed, install, folders } = await rig();
+  const file = await signed();
+  await install(file);
+  const list = box.write("home/plugins/installed.json", '{"version": 1, "records": [');
+
+  expect((await client.request("plugins.list")).problems).toMatchObject([{ file: list }]);
+  await expect(install(file)).rejects.toThrow("damaged");
+  expect(readFileSync(list, "utf8")).toBe('{"version": 1, "records": [');
+  expect(folders()).toHaveLength(1);
+});
