@@ -8,25 +8,30 @@ import { tryParseJson } from "../common/json.ts";
 import { packageFile } from "../common/package.ts";
 
 /** How long anyone waits for the keychain. */
-const PATIENCE_MS = 5000;
+const PATIENCE_MS = 8000;
 /** How long its question stays open, for a person who is typing a password into its dialog. */
 const DIALOG_MS = 60_000;
 
-// A native call can block for good, and only a process of its own can be ended then. The store is
-// pinned because the library would otherwise fall back on the kernel's, which a reboot empties.
+// The store is pinned: the library would otherwise fall back on the kernel's, which a reboot empties.
+const ASKER = `
+  const { parentPort, workerData: { id, fresh } } = require("node:worker_threads");
+  (async () => {
+    const { AsyncEntry } = require("@napi-rs/keyring");
+    const entry = new AsyncEntry("mcpkeep", id, { linux: { store: "secret-service" } });
+    if (fresh) await entry.setPassword(fresh);
+    return { key: await entry.getPassword() };
+  })()
+    .catch((error) => ({ failure: error.message }))
+    .then((answer) => parentPort.postMessage(answer));`;
+
+// A native call can block its thread for good, and only a whole process can be ended then. This
+// one keeps its main thread free, so that it notices when the daemon is gone.
 const HELPER = `
-  process.stdin.on("end", () => process.kill(process.pid, "SIGKILL")).once("data", async (line) => {
-    const { id, fresh } = JSON.parse(line);
-    try {
-      const { AsyncEntry } = require("@napi-rs/keyring");
-      const entry = new AsyncEntry("mcpkeep", id, { linux: { store: "secret-service" } });
-      if (fresh) await entry.setPassword(fresh);
-      console.log(JSON.stringify({ key: await entry.getPassword() }));
-    } catch (error) {
-      console.log(JSON.stringify({ failure: error.message }));
-    }
-    process.exit();
-  });`;
+  const { Worker } = require("node:worker_threads");
+  const end = () => process.kill(process.pid, "SIGKILL");
+  process.stdin.on("end", end).once("data", (line) =>
+    new Worker(${JSON.stringify(ASKER)}, { eval: true, workerData: JSON.parse(line) })
+      .on("message", (answer) => process.stdout.write(JSON.stringify(answer), end)));`;
 
 /** Encryption keys in the system keychain. Each is fetched once in a daemon's life. */
 export class Keychain {

@@ -75,12 +75,13 @@ export class Vault {
     this.#file.update(({ items }) => names.forEach((name) => items.delete(name)));
   }
 
-  /** Tries the store and the values whose names start with `prefix`. Changes nothing. */
+  /** Tries the store and the values whose names start with `prefix`. */
   async status(prefix: string): Promise<StoreStatus> {
     const status: StoreStatus = { store: "keychain", file: this.#file.path };
     try {
       status.store = this.store;
-      if (status.store === "keychain") await this.#keychain.read(this.#file.contents.keyId ?? "-");
+      // A locked keychain shows itself only when a key is read from it or written to it.
+      if (status.store === "keychain") await this.#key();
       for (const [name, item] of this.items) if (name.startsWith(prefix)) await this.#open(item);
       return status;
     } catch (error) {

@@ -14,7 +14,11 @@ export function hasBrowser(): boolean {
 export async function openBrowser(url: string): Promise<void> {
   if (!/^https?:\/\//.test(url)) return;
   const { BROWSER } = process.env;
-  if (!BROWSER) return void (await (await import("open")).default(url).catch(() => {}));
+  if (!BROWSER) {
+    const { default: open } = await import("open");
+    await open(url).catch(() => {});
+    return;
+  }
   const [command = "", ...args] = existsSync(BROWSER) ? [BROWSER] : parseArgsStringToArgv(BROWSER);
   const filled = args.some((arg) => arg.includes("%s"))
     ? args.map((arg) => arg.replaceAll("%s", () => url))

@@ -52,11 +52,13 @@ export async function logIn(
       relayPastes(client, loginId, over.signal).catch(reject);
     });
   } catch (error) {
-    if (codeOf(error) === "interrupted") await client.request("auth.cancel", { loginId });
-    if (codeOf(error) !== "connection_lost") throw error;
-    throw new UserError("login_failed", "The daemon was restarted during the login.", {
-      hint: `Run \`mcpkeep login ${shellWord(id)}\` again.`,
-    });
+    if (codeOf(error) === "connection_lost") {
+      throw new UserError("login_failed", "The daemon was restarted during the login.", {
+        hint: `Run \`mcpkeep login ${shellWord(id)}\` again.`,
+      });
+    }
+    if (codeOf(error) !== "daemon_stopped") await client.request("auth.cancel", { loginId });
+    throw error;
   } finally {
     over.abort();
   }
@@ -66,7 +68,8 @@ async function relayPastes(client: Client, loginId: string, signal: AbortSignal)
   for await (const redirect of isInteractive() ? typedLines(signal) : pipedLines(signal)) {
     if (redirect.trim() === "") continue;
     try {
-      return void (await client.request("auth.complete", { loginId, redirect }));
+      await client.request("auth.complete", { loginId, redirect });
+      return;
     } catch (error) {
       if (codeOf(error) !== "invalid_redirect" || !isInteractive()) throw error;
       const { message, hint } = errorInfo(error);

@@ -1,0 +1,225 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { httpMock, ledger } from "../fixtures/servers/index.ts";
+import { sandbox, textOf } from "../support/index.ts";
+import { mockIssuer } from "./mock-issuer.ts";
+import { fakeBrowser, filesWith, guardedServer, logIn, outcome } from "./support.ts";
+
+async function loggedIn({ entry, expiresIn, server: serverOptions } = {}) {
+  const box = sandbox();
+  const book = ledger(box);
+  const issuer = await mockIssuer({ expiresIn });
+  const server = await guardedServer(box, issuer, { ledger: book.file, ...serverOptions });
+  const client = await box.define({ docs: { url: server.url, ...entry } }).connect();
+  await logIn(client, "docs");
+  expect(await outcome(client, "docs")).toBe("completed");
+  return { box, book, issuer, server, client };
+}
+
+const stateOf = async (client, id) =>
+  (await client.request("servers.list")).servers.find((server) => server.id === id).state;
+
+test.each(["legacy", "modern"])(
+  "five refused calls share one refresh and run once (%s)",
+  async (era) => {
+    const { box, book, issuer, server, client } = await loggedIn({ server: { era } });
+    const stored = new Set();
+    const { scopeOf } = issuer;
+    issuer.scopeOf = (token) => {
+      const file = readFileSync(join(box.home, "state/secrets.json"), "utf8");
+      if (scopeOf(token)) stored.add(file.includes(issuer.issued.at(-1).refresh_token));
+      return scopeOf(token);
+    };
+    const before = server.seen.length;
+    issuer.beforeAnswer = () => expect.poll(() => server.seen.length).toBeGreaterThan(before + 4);
+    issuer.expire();
+
+    const tags = ["a", "b", "c", "d", "e"];
+    const outcomes = await Promise.all(
+      tags.map((tag) => outcome(client, "docs", "write", { tag })),
+    );
+    expect(outcomes).toEqual(tags.map(() => "completed"));
+    expect(tags.map(book.runs)).toEqual([1, 1, 1, 1, 1]);
+    expect(issuer.refreshes()).toBe(1);
+    expect([...stored]).toEqual([true]);
+  },
+);
+
+test("a login outlasts an issuer that is down, and ends when the issuer refuses it", async () => {
+  const { box, book, issuer, client } = await loggedIn();
+  issuer.expire();
+  issuer.answers.push({ status: 503, error: "invalid_grant" });
+  expect(await outcome(client, "docs", "write", { tag: "x" })).toBe("issuer_unavailable");
+  expect(book.runs("x")).toBe(0);
+  expect(await outcome(client, "docs")).toBe("completed");
+
+  issuer.expire();
+  issuer.answers.push({ status: 400, error: "invalid_grant" });
+  expect(await outcome(client, "docs")).toBe("login_required");
+  const asked = issuer.refreshes();
+  await box.killDaemon();
+  expect(await outcome(client, "docs")).toBe("login_required");
+  expect(issuer.refreshes()).toBe(asked);
+
+  await logIn(client, "docs");
+  expect(await stateOf(client, "docs")).toBe("running");
+  expect(await outcome(client, "docs")).toBe("completed");
+});
+
+test("a token is renewed when it is due, and still tried if the issuer is down", async () => {
+  const { issuer, client } = await loggedIn({ expiresIn: 1 });
+  const [{ expiresAt }] = (await client.request("auth.status")).servers;
+  await expect.poll(() => Date.now()).toBeGreaterThan(expiresAt);
+  const before = issuer.issued.length;
+  issuer.answers.push({ status: 503 });
+  expect(await outcome(client, "docs")).toBe("completed");
+  expect(await outcome(client, "docs")).toBe("completed");
+  expect([issuer.answers, issuer.issued.length]).toEqual([[], before + 1]);
+});
+
+test("a restart waits for the refresh that is under way", async () => {
+  const { box, issuer, client } = await loggedIn();
+  let restart;
+  issuer.expire();
+  issuer.beforeAnswer = async () => {
+    restart ??= box.json(["restart"]);
+    await expect.poll(() => filesWith(join(box.home, "logs"), "daemon leaving")).not.toEqual([]);
+  };
+  await client.request("servers.discover", { id: "docs" });
+  await restart;
+  expect(await outcome(client, "docs")).toBe("completed");
+});
+
+test("a daemon killed before it hears of a rotation asks for a login", async () => {
+  const { box, issuer, client } = await loggedIn();
+  issuer.expire();
+  issuer.beforeAnswer = async () => {
+    issuer.beforeAnswer = () => {};
+    await box.killDaemon();
+  };
+  expect(await outcome(client, "docs")).toBe("login_required");
+  await logIn(client, "docs");
+  expect(await outcome(client, "docs")).toBe("completed");
+});
+
+test("a rotated token that cannot be stored is not used, and not lost", async () => {
+  const { box, issuer, server, client } = await loggedIn();
+  const file = join(box.home, "state/secrets.json");
+  const whole = readFileSync(file);
+  writeFileSync(file, "{");
+  issuer.expire();
+  expect(await outcome(client, "docs")).toBe("invalid_config");
+  expect(JSON.stringify(server.seen)).not.toContain(issuer.issued.at(-1).access_token);
+
+  writeFileSync(file, whole);
+  expect(await outcome(client, "docs")).toBe("completed");
+  expect(issuer.refreshes()).toBe(1);
+});
+
+test("a logout during a refresh stays a logout", async () => {
+  const { issuer, client } = await loggedIn();
+  let logout;
+  issuer.expire();
+  issuer.beforeAnswer = async () => {
+    logout = client.request("auth.logout", { id: "docs" });
+    await client.request("servers.list");
+  };
+  await outcome(client, "docs");
+  expect(await logout).toMatchObject({ wasLoggedIn: true, revoked: false });
+  expect(await outcome(client, "docs")).toBe("login_required");
+});
+
+test("a call that needs a login names the command, and opens no browser", async () => {
+  const box = sandbox();
+  const browser = fakeBrowser(box);
+  const issuer = await mockIssuer();
+  box.define({ docs: { url: (await guardedServer(box, issuer)).url, start: "eager" } });
+  const agent = await box.connect({ agent: true });
+  await expect(agent.request("tools.call", { server: "docs", tool: "read" })).rejects.toMatchObject(
+    {
+      code: "login_required",
+      hint: expect.stringContaining("mcpkeep login docs"),
+    },
+  );
+  expect(await stateOf(agent, "docs")).toBe("needs_login");
+  await expect(agent.request("auth.login", { id: "docs" })).rejects.toMatchObject({
+    code: "forbidden",
+  });
+  for (const args of [["list"], ["discover", "docs"], ["call", "docs.read"]]) {
+    const { stdout, stderr } = await box.cli(args);
+    expect(stdout + stderr).toContain("mcpkeep login docs");
+  }
+  expect(browser.opened()).toEqual([]);
+  expect(issuer.seen).toEqual([]);
+});
+
+test("a login for more scopes keeps the old ones and the server's state, across a restart", async () => {
+  const { box, server, client } = await loggedIn();
+  const count = () => client.request("tools.call", { server: "docs", tool: "count" });
+  await count();
+  server.needs = "write";
+  expect((await count()).error).toMatchObject({
+    code: "login_required",
+    message: expect.stringContaining('"write"'),
+  });
+  server.needs = "read";
+  await box.killDaemon();
+  await client.request("servers.list");
+  expect(await logIn(client, "docs")).toMatchObject({ scope: "read write" });
+  server.needs = "write";
+  expect(textOf(await count())).toBe("2");
+});
+
+test("an entry that gets another URL leaves its token behind", async () => {
+  const { box, issuer, server, client } = await loggedIn();
+  const other = await guardedServer(box, issuer);
+  for (const url of [other.url, `${server.url}/other`]) {
+    await box.json(["edit", "docs", url]);
+    expect(await outcome(client, "docs")).toBe("login_required");
+  }
+  const elsewhere = [...other.seen, ...server.seen.filter(({ url }) => url === "/mcp/other")];
+  expect(new Set(elsewhere.map(({ headers }) => headers.authorization))).toEqual(
+    new Set([undefined]),
+  );
+});
+
+test("entries share a login by credentialStoreId, for the same resource and issuer only", async () => {
+  const oauth = { credentialStoreId: "team" };
+  const { box, issuer, server, client } = await loggedIn({ entry: { oauth } });
+  box.define({
+    same: { url: server.url, oauth },
+    narrowed: { url: `${server.url}?tools=some`, oauth },
+    unshared: { url: server.url },
+    otherResource: { url: (await guardedServer(box, issuer)).url, oauth },
+    otherIssuer: { url: `${server.url}?tools=more`, oauth },
+  });
+  issuer.expire();
+  const sharers = () => Promise.all(["docs", "same", "narrowed"].map((id) => outcome(client, id)));
+  expect(await sharers()).toEqual(Array(3).fill("completed"));
+  expect(issuer.refreshes()).toBe(1);
+  expect(await outcome(client, "unshared")).toBe("login_required");
+  expect(await outcome(client, "otherResource")).toBe("login_required");
+  server.issuer = { ...issuer, url: (await mockIssuer()).url };
+  expect(await outcome(client, "otherIssuer")).toBe("login_required");
+
+  await client.request("auth.logout", { id: "same" });
+  expect(await sharers()).toEqual(Array(3).fill("login_required"));
+});
+
+test("an entry's headers go to its MCP endpoint alone", async () => {
+  const entry = { headers: { "X-Team": "blue" } };
+  const { issuer, server, client } = await loggedIn({ entry });
+  issuer.expire();
+  expect(await outcome(client, "docs")).toBe("completed");
+  const withHeader = (seen) => seen.filter(({ headers }) => headers["x-team"]);
+  expect(withHeader(issuer.seen)).toEqual([]);
+  expect(withHeader(server.seen)).toEqual(server.seen.filter(({ url }) => url === "/mcp"));
+});
+
+test("a refused API key is not taken for a missing login", async () => {
+  const box = sandbox();
+  const { url } = await httpMock(box, { token: "right" });
+  const client = await box.define({ docs: { url, headers: { "X-Key": "wrong" } } }).connect();
+  expect(await outcome(client, "docs")).toBe("unauthorized");
+});
