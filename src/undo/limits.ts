@@ -1,0 +1,14 @@
+import { MIB } from "../common/limits.ts";
+
+const setting = (name: string, fallback: number): number =>
+  Number(process.env[name]) > 0 ? Number(process.env[name]) : fallback;
+
+export const MAX_AGE_MS = setting("MCPKEEP_UNDO_MAX_DAYS", 7) * 86_400_000;
+export const MAX_TOTAL_BYTES = setting("MCPKEEP_UNDO_MAX_MB", 1024) * MIB;
+export const MAX_RECORDS = 10_000;
+
+export const MAX_CALL_BYTES = MAX_TOTAL_BYTES / 4;
+export const MAX_FILE_BYTES = Math.min(32 * MIB, MAX_CALL_BYTES);
+/** Files, folders and links, in one snapshot. */
+export const MAX_CALL_ENTRIES = 5000;
+export const MAX_NAMED_PATHS = 1000;

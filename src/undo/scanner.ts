@@ -1,0 +1,172 @@
+import { type BigIntStats, constants } from "node:fs";
+import { lstat, opendir, readFile, readlink } from "node:fs/promises";
+import { join } from "node:path";
+import PQueue from "p-queue";
+import { codeOf } from "../common/errors.ts";
+import { MIB } from "../common/limits.ts";
+import { hashOf, type Saver } from "./blobs.ts";
+import type { Entry, Tree } from "./entries.ts";
+import { MAX_CALL_BYTES, MAX_CALL_ENTRIES, MAX_FILE_BYTES } from "./limits.ts";
+
+// A file can be swapped for a link or a pipe between looking and reading.
+const PLAIN_FILE = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+/** File times are coarse: a file changed this recently can change again with the same stamp. */
+const SETTLED_MS = 2500;
+const MAX_REMEMBERED_HASHES = 4 * MAX_CALL_ENTRIES;
+const PARALLEL_READS = 4;
+
+const megabytes = (bytes: number): string => `${Number((bytes / MIB).toFixed(2))} MiB`;
+
+export interface ScanOptions {
+  /** Keeps the files' contents. Without it they are only hashed. */
+  saver?: Saver;
+  /** What an earlier scan could not save is recognised, wherever it is now, and not read. */
+  earlier?: Iterable<Entry | undefined>;
+}
+
+interface Scan {
+  saver: Saver | undefined;
+  unsaved: Map<string, string>;
+  entriesLeft: number;
+  bytesLeft: number;
+}
+
+/** Reads what is on disk, within the limits of one snapshot. */
+export class Scanner {
+  readonly #isOffLimits: (path: string) => boolean;
+  readonly #hashes = new Map<string, string>();
+
+  constructor(isOffLimits: (path: string) => boolean) {
+    this.#isOffLimits = isOffLimits;
+  }
+
+  /** Everything at and below the roots. */
+  async scan(roots: string[], options: ScanOptions): Promise<Tree> {
+    const scan = newScan(options);
+    const tree: Tree = new Map();
+    for (const root of roots) {
+      const stats = await statsOf(root);
+      if (!stats) continue;
+      const found = scan.unsaved.get(inodeOf(stats)) ?? (await this.#survey(root, stats, scan));
+      if (typeof found === "string") tree.set(root, unsaved(stats, found));
+      else await this.#read(found, scan, tree);
+    }
+    return tree;
+  }
+
+  /** Just these paths, and nothing below them. */
+  async look(found: Map<string, BigIntStats>, options: ScanOptions): Promise<Tree> {
+    const tree: Tree = new Map();
+    await this.#read(found, newScan(options), tree);
+    return tree;
+  }
+
+  /** Measures a root before any of it is read. Gives the reason if it is too much. */
+  async #survey(
+    root: string,
+    stats: BigIntStats,
+    scan: Scan,
+  ): Promise<Map<string, BigIntStats> | string> {
+    const paths = [root];
+    const folders = stats.isDirectory() ? [root] : [];
+    for (const folder of folders) {
+      try {
+        for await (const child of await opendir(folder, { bufferSize: 512 })) {
+          const path = join(folder, child.name);
+          if (this.#isOffLimits(path)) continue;
+          if (paths.push(path) > scan.entriesLeft)
+            return `too large: a snapshot holds ${MAX_CALL_ENTRIES} files and folders`;
+          if (child.isDirectory()) folders.push(path);
+        }
+      } catch (error) {
+        const closed = await statsOf(folder);
+        if (closed) scan.unsaved.set(inodeOf(closed), unreadable(error));
+      }
+    }
+    const found = await statsOfAll(paths);
+    if (paths.some((path) => !found.has(path) && path.includes("\uFFFD")))
+      return "it holds a file whose name is not UTF-8";
+    const sizes = [...found.values()].map((each) => (each.isFile() ? Number(each.size) : 0));
+    const bytes = sizes.reduce((sum, size) => sum + (size > MAX_FILE_BYTES ? 0 : size), 0);
+    if (bytes > scan.bytesLeft) return `too large: a snapshot holds ${megabytes(MAX_CALL_BYTES)}`;
+    scan.bytesLeft -= bytes;
+    scan.entriesLeft -= found.size;
+    return found;
+  }
+
+  async #read(found: Map<string, BigIntStats>, scan: Scan, tree: Tree): Promise<void> {
+    await new PQueue({ concurrency: PARALLEL_READS }).addAll(
+      [...found].map(([path, stats]) => async () => {
+        const entry = await this.#entryOf(path, stats, scan);
+        if (entry) tree.set(path, entry);
+      }),
+    );
+  }
+
+  async #entryOf(path: string, stats: BigIntStats, scan: Scan): Promise<Entry | undefined> {
+    const [inode, mode, size] = [inodeOf(stats), Number(stats.mode) & 0o7777, Number(stats.size)];
+    const failed = (error: unknown): Entry | undefined =>
+      codeOf(error) === "ENOENT" ? undefined : unsaved(stats, unreadable(error));
+    const reason = scan.unsaved.get(inode);
+    if (reason) return unsaved(stats, reason);
+    if (stats.isDirectory()) return { kind: "folder", mode };
+    if (stats.isSymbolicLink())
+      return readlink(path).then((target) => ({ kind: "link", target }), failed);
+    if (!stats.isFile()) return unsaved(stats, "not a regular file");
+    if (size > MAX_FILE_BYTES)
+      return unsaved(stats, `too large: over ${megabytes(MAX_FILE_BYTES)}`);
+
+    const stamp = fingerprintOf(stats);
+    const known = this.#hashes.get(stamp);
+    if (known && (!scan.saver || (await scan.saver.reuse(known))))
+      return { kind: "file", mode, hash: known, size, inode };
+    const settled = Date.now() - Number(stats.ctimeMs) > SETTLED_MS;
+    const content = await readFile(path, { flag: PLAIN_FILE }).catch(failed);
+    if (!Buffer.isBuffer(content)) return content;
+    const hash = await hashOf(content);
+    await scan.saver?.save(hash, content);
+    if (this.#hashes.size === MAX_REMEMBERED_HASHES) this.#hashes.clear();
+    if (settled) this.#hashes.set(stamp, hash);
+    return { kind: "file", mode, hash, size: content.length, inode };
+  }
+}
+
+export const statsOf = (path: string): Promise<BigIntStats | undefined> =>
+  lstat(path, { bigint: true }).catch(() => undefined);
+
+/** Of those paths that exist. */
+export async function statsOfAll(paths: string[]): Promise<Map<string, BigIntStats>> {
+  const found = new Map<string, BigIntStats>();
+  for (let at = 0; at < paths.length; at += 256) {
+    const batch = paths.slice(at, at + 256);
+    for (const [index, stats] of (await Promise.all(batch.map(statsOf))).entries())
+      if (stats) found.set(batch[index] as string, stats);
+  }
+  return found;
+}
+
+/** It differs after any change to the file. */
+export const fingerprintOf = (stats: BigIntStats | undefined): string =>
+  stats ? `${inodeOf(stats)} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}` : "";
+
+function newScan({ saver, earlier }: ScanOptions): Scan {
+  const known = [...(earlier ?? [])].filter((entry) => entry?.kind === "unsaved");
+  // A call may add to what it was given, and that still has to be compared.
+  const room = earlier ? 2 : 1;
+  return {
+    saver,
+    unsaved: new Map(known.map(({ inode, reason }) => [inode, reason])),
+    entriesLeft: room * MAX_CALL_ENTRIES,
+    bytesLeft: room * MAX_CALL_BYTES,
+  };
+}
+
+// Inode numbers are used again at once; the birth time tells their owners apart.
+const inodeOf = ({ dev, ino, birthtimeNs }: BigIntStats): string => `${dev}:${ino}:${birthtimeNs}`;
+
+const unreadable = (error: unknown): string => `it cannot be read (${codeOf(error)})`;
+
+function unsaved(stats: BigIntStats, reason: string): Entry {
+  const stamp = stats.isDirectory() ? "" : `${stats.mode} ${stats.size} ${stats.mtimeNs}`;
+  return { kind: "unsaved", reason, inode: inodeOf(stats), stamp };
+}

@@ -1,0 +1,98 @@
+import { execFileSync } from "node:child_process";
+import fs, { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { expect, test } from "vitest";
+import { sandbox } from "../support/index.ts";
+import { byHand, contentsOf } from "./support.ts";
+
+const KIB = 1024;
+
+test("paths are found however they are written, and words are not taken for them", async () => {
+  const box = sandbox();
+  const { call } = await byHand(box, { cwd: box.root, isolation: "workspace" });
+  const covered = async (args) => (await call(args)).files?.covered ?? [];
+  const at = (path) => join(box.root, path);
+
+  const words = { title: "Plans", url: "https://example.com/a.txt", content: at("user"), n: 1 };
+  expect((await call({ ...words, note: "x".repeat(100_000) })).files).toBeUndefined();
+  expect(existsSync(join(box.home, "state/undo"))).toBe(false);
+  expect(await covered({ route: "/no/such/route", host: "example.com" })).toEqual([]);
+
+  box.write("project/known.md", "");
+  expect(await covered({ uri: pathToFileURL(at("a b.txt")).href })).toEqual([at("a b.txt")]);
+  expect(await covered({ jobs: [{ outputFiles: ["~/x", "~/y/z"] }] })).toEqual([
+    at("user/x"),
+    at("user/y"),
+  ]);
+  expect(await covered({ folder: "plans" })).toEqual([at("project/plans"), at("plans")]);
+  expect(await covered({ document: "known.md" })).toEqual([at("project/known.md")]);
+  expect(await covered({ files: { [at("keyed.txt")]: "text" } })).toEqual([at("keyed.txt")]);
+});
+
+test("`undoPaths` are covered in every call, and mcpkeep's own files in none", async () => {
+  const box = sandbox();
+  const state = box.write("project/state.json", "old");
+  const { call, undo } = await byHand(box, { undoPaths: ["state.json"] });
+  await undo(await call({}, () => writeFileSync(state, "new")));
+  expect(readFileSync(state, "utf8")).toBe("old");
+
+  const own = join(box.home, "state/identity.key");
+  expect((await call({ path: own })).files.skipped).toEqual([
+    { path: own, reason: expect.stringContaining("own files") },
+  ]);
+  const around = await call({ path: box.root }, () => box.write("home/note.txt", "mine"));
+  expect(around.files.changed.filter(({ path }) => path.startsWith(box.home))).toEqual([]);
+
+  const stored = Object.values(contentsOf(join(box.home, "state/undo")));
+  expect(stored.filter((entry) => !/^(file 600|folder 700)/.test(entry))).toEqual([]);
+  expect(stored).not.toContain(`file 600 ${readFileSync(own, "latin1")}`);
+});
+
+test("what is too large is reported, can be moved back, and is never lost to an undo", async () => {
+  const box = sandbox({ MCPKEEP_UNDO_MAX_MB: "1" });
+  const { call, undo } = await byHand(box);
+  const big = box.write("project/big.bin", Buffer.alloc(300 * KIB, 1));
+  const huge = box.mkdir("project/huge");
+  for (let n = 0; n < 5001; n++) writeFileSync(join(huge, String(n)), "");
+
+  for (const source of [big, huge]) {
+    const destination = `${source}-moved`;
+    const moved = await call({ source, destination }, () => fs.renameSync(source, destination));
+    expect(moved.files.skipped[0]).toEqual({
+      path: source,
+      reason: expect.stringContaining("too large"),
+    });
+    await undo(moved);
+    expect([existsSync(source), existsSync(destination)]).toEqual([true, false]);
+  }
+
+  const packed = `${big}.gz`;
+  const pack = await call({ source: big, destination: packed }, () => execFileSync("gzip", [big]));
+  expect((await undo(pack)).error.message).toContain(`${big}: it was not saved (too large`);
+  expect(statSync(packed).size).toBeGreaterThan(0);
+
+  const pipe = join(box.workspace, "pipe");
+  execFileSync("mkfifo", [pipe]);
+  const piped = await call({ path: pipe });
+  expect((await undo(piped)).error.message).toContain(`Not covered: ${pipe}: not a regular file`);
+});
+
+test("old snapshots make room for new ones, and a damaged copy is never put back", async () => {
+  const box = sandbox({ MCPKEEP_UNDO_MAX_MB: "1" });
+  const { call, undo } = await byHand(box);
+  const path = box.write("project/a.bin", Buffer.alloc(200 * KIB, 0));
+  const calls = [];
+  for (let n = 1; n <= 10; n++)
+    calls.push(await call({ path }, () => writeFileSync(path, Buffer.alloc(200 * KIB, n))));
+
+  const blobs = join(box.home, "state/undo/blobs");
+  await expect.poll(() => fs.readdirSync(blobs).length).toBeLessThanOrEqual(5);
+  expect((await undo(calls[0])).error.code).toBe("snapshot_gone");
+  await undo(calls[9]);
+  expect(readFileSync(path)[0]).toBe(9);
+
+  for (const name of fs.readdirSync(blobs)) writeFileSync(join(blobs, name), "damaged");
+  expect((await undo(calls[8])).error.message).toContain("missing or damaged");
+  expect(readFileSync(path)[0]).toBe(9);
+});

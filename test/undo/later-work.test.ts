@@ -1,0 +1,99 @@
+import fs, { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { sandbox, textOf } from "../support/index.ts";
+import { byHand, contentsOf } from "./support.ts";
+
+const refusal = (text) => ({
+  state: "failed",
+  error: { code: "undo_conflict", message: expect.stringContaining(text) },
+});
+const past = (time) => expect.poll(() => Date.now()).toBeGreaterThan(time);
+
+test("one conflict stops the whole undo, until it is out of the way", async () => {
+  const box = sandbox();
+  const { call, undo } = await byHand(box);
+  box.write("project/a.txt", "a");
+  const start = contentsOf(box.workspace);
+  const made = await call({ directory: box.workspace }, () => {
+    box.write("project/a.txt", "changed");
+    box.write("project/out/b.txt", "b");
+  });
+
+  const mine = box.write("project/out/mine.txt", "mine");
+  const withMine = contentsOf(box.workspace);
+  expect(await undo(made)).toMatchObject(refusal(`${mine}: it has been added since`));
+  expect(contentsOf(box.workspace)).toEqual(withMine);
+
+  fs.rmSync(mine);
+  await undo(made);
+  expect(contentsOf(box.workspace)).toEqual(start);
+  expect(textOf(await undo(made))).toContain("already as they were");
+});
+
+test("nothing is written through a link that has taken a folder's place", async () => {
+  const box = sandbox();
+  const { call, undo } = await byHand(box);
+  const path = box.write("project/docs/a.txt", "a");
+  const removed = await call({ path }, () => fs.rmSync(path));
+  fs.rmdirSync(join(box.workspace, "docs"));
+  fs.symlinkSync(box.mkdir("elsewhere"), join(box.workspace, "docs"));
+  expect(await undo(removed)).toMatchObject(refusal("its folder has been removed or replaced"));
+  expect(existsSync(path)).toBe(false);
+});
+
+test("calls that overlap on a file are refused, and calls that only run together are not", async () => {
+  const box = sandbox();
+  const { begin, call, undo } = await byHand(box);
+  const [path, other] = [box.write("project/a.txt", "0"), box.write("project/b.txt", "0")];
+  const earlier = await call({ path }, () => writeFileSync(path, "1"));
+
+  const first = await begin({ path });
+  expect(await undo(earlier)).toMatchObject(refusal(`call ${first.callId} is working on it`));
+  await expect(undo(first)).rejects.toMatchObject({ code: "call_unfinished" });
+  const second = await call({ path }, () => writeFileSync(path, "2"));
+  const apart = await call({ path: other }, () => writeFileSync(other, "2"));
+  await box.killDaemon();
+  await first.end();
+
+  expect(await undo(first)).toMatchObject(refusal(`call ${second.callId} worked on it`));
+  expect(await undo(second)).toMatchObject(refusal(`call ${first.callId} worked on it`));
+  expect((await undo(apart)).state).toBe("completed");
+  expect([readFileSync(path, "utf8"), readFileSync(other, "utf8")]).toEqual(["2", "0"]);
+});
+
+test("an edit made while the reply waited for a daemon is not taken for the call's", async () => {
+  const box = sandbox();
+  const { client, begin, undo } = await byHand(box);
+  const [edited, left] = [box.write("project/a.txt", "0"), box.write("project/b.txt", "0")];
+  const calls = [await begin({ path: edited }), await begin({ path: left })];
+  await box.killDaemon();
+  for (const path of [edited, left]) writeFileSync(path, "by the call");
+  for (const { reply } of calls) await reply();
+  await past(Date.now() + 500);
+  writeFileSync(edited, "by the person");
+
+  for (const { callId } of calls) await client.request("calls.wait", { callId });
+  expect(await undo(calls[0])).toMatchObject(refusal("changed after the call had ended"));
+  await undo(calls[1]);
+  expect([readFileSync(edited, "utf8"), readFileSync(left, "utf8")]).toEqual([
+    "by the person",
+    "0",
+  ]);
+});
+
+test("a call whose end no daemon saw is refused, and its dry run still shows the old text", async () => {
+  const box = sandbox();
+  const { client, begin, undo } = await byHand(box);
+  const path = box.write("project/a.txt", "original\n");
+  const lost = await begin({ path });
+  const { keeperPid } = await box.killDaemon();
+  process.kill(keeperPid, "SIGKILL");
+  writeFileSync(path, "by whom?\n");
+
+  const target = lost.callId;
+  expect((await client.request("calls.wait", { callId: target })).state).toBe("unknown");
+  expect(await undo(lost)).toMatchObject(refusal("no daemon saw the call end"));
+  const { steps } = await client.request("calls.previewUndo", { target });
+  expect(steps[0].diff).toContain("+original");
+});

@@ -1,0 +1,50 @@
+import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { gate, ledger, mock } from "../fixtures/servers/index.ts";
+
+/** Everything below a folder, by relative path: kinds, modes, bytes and link targets. */
+export function contentsOf(root, folder = "") {
+  const entries = readdirSync(join(root, folder)).flatMap((name) => {
+    const path = join(folder, name);
+    const stats = lstatSync(join(root, path));
+    const mode = (stats.mode & 0o7777).toString(8);
+    if (stats.isSymbolicLink()) return [[path, `link ${readlinkSync(join(root, path))}`]];
+    if (stats.isFile()) return [[path, `file ${mode} ${readFileSync(join(root, path), "latin1")}`]];
+    return [[path, `folder ${mode}`], ...Object.entries(contentsOf(root, path))];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** A server `hand` whose calls stay open, so that the test can do to files what a server might. */
+export async function byHand(box, entry = {}) {
+  const book = ledger(box);
+  box.define({ hand: { ...mock({ ledger: book.file }), cwd: box.root, ...entry } });
+  const client = await box.connect();
+  let calls = 0;
+  const begin = async (args) => {
+    // A bare word, so that the gate is not taken for a file of the call.
+    const tag = `door-${++calls}`;
+    const door = gate(box, tag);
+    const { callId } = await client.request("tools.call", {
+      server: "hand",
+      tool: "write",
+      arguments: { ...args, tag, gate: tag },
+      background: true,
+    });
+    await expect.poll(() => book.runs(tag)).toBe(1);
+    const reply = async () => {
+      door.open();
+      await expect.poll(() => book.entries("done", { tag }).length).toBe(1);
+    };
+    const end = () => reply().then(() => client.request("calls.wait", { callId }));
+    return { callId, reply, end };
+  };
+  const call = async (args, work = () => {}) => {
+    const { end } = await begin(args);
+    work();
+    return end();
+  };
+  const undo = ({ callId }) => client.request("calls.undo", { target: callId });
+  return { client, begin, call, undo };
+}
