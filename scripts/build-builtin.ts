@@ -24,6 +24,7 @@ export async function buildBuiltin(): Promise<void> {
 async function askServer(): Promise<object> {
   const { Client } = await import("@modelcontextprotocol/client");
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
+  const { z } = await import("zod");
   const client = new Client({ name: "mcpkeep-build", version: "0" });
   // With a channel it looks for no browser until a tool is called, so the build needs none.
   const args = [STARTER, "unused", "--channel=stable"];
@@ -31,7 +32,9 @@ async function askServer(): Promise<object> {
     new StdioClientTransport({ command: process.execPath, args, stderr: "ignore" }),
   );
   try {
-    return { instructions: client.getInstructions(), tools: (await client.listTools()).tools };
+    // Not listTools(), which drops the members that the SDK does not know.
+    const { tools } = await client.request({ method: "tools/list" }, z.looseObject({}));
+    return { instructions: client.getInstructions(), tools };
   } finally {
     await client.close();
   }
