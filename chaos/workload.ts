@@ -3,7 +3,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { seeded } from "./random.ts";
 import type { World } from "./world.ts";
 
-const TOOLS = ["write", "write", "write", "read", "put", "task", "read_task", "ask", "read_ask"];
+/** The tools that are called, each with the numbers of questions that it may be told to ask. */
+const ROUNDS = {
+  write: [0],
+  read: [0],
+  put: [0],
+  task: [0, 1, 2],
+  read_task: [0, 1, 2],
+  ask: [1, 2],
+  read_ask: [1, 2],
+};
+const PAUSE_AFTER_TROUBLE_MS = 50;
 const CALLERS_PER_SERVER = 3;
 const SETTLE_MS = 60_000;
 export const ENDS = ["completed", "failed", "cancelled", "unknown"];
@@ -33,6 +43,7 @@ export class Workload extends EventEmitter {
       await client.request("tools.call", { server: server.id, tool: "echo" });
     }
     for (const server of servers) {
+      this.#callers.push(this.#keepBursting(client, server, `${server.id}/burst`));
       for (let n = 0; n < CALLERS_PER_SERVER; n++) {
         this.#callers.push(
           this.#keepCalling(n === 0 ? client : inRun, server, `${server.id}/${n}`),
@@ -52,22 +63,33 @@ export class Workload extends EventEmitter {
   async #keepCalling(client, server, name: string): Promise<void> {
     const random = seeded(`${this.seed}/${name}`);
     for (let n = 0; !this.#finishing; n++) {
-      const tool = random.pick(TOOLS);
-      const rounds = tool.endsWith("task")
-        ? random.below(3)
-        : tool.endsWith("ask")
-          ? 1 + random.below(2)
-          : 0;
-      const call = { tag: `${name}/${n}`, server, tool, rounds };
-      const delayMs = random.pick([0, 0, 2, 10, 40]);
-      this.calls.push(call);
-      await this.#drive(client, call, { delayMs, background: random.chance(0.3) }).then(
-        (outcome) => Object.assign(call, { outcome }),
-        (error) => Object.assign(call, { fault: `${error.code}: ${error.message}` }),
-      );
+      const tool = random.pick(Object.keys(ROUNDS));
+      const call = { tag: `${name}/${n}`, server, tool, rounds: random.pick(ROUNDS[tool]) };
+      const manner = { delayMs: random.pick([0, 0, 2, 10, 40]), background: random.chance(0.3) };
+      await this.#make(client, call, manner);
       this.emit(server.id);
-      await sleep(call.outcome?.state === "completed" ? random.below(10) : 50);
+      await sleep(random.below(10));
     }
+  }
+
+  /** Plain calls back to back, so that kills also land between a send and its record. */
+  async #keepBursting(client, server, name: string): Promise<void> {
+    const random = seeded(`${this.seed}/${name}`);
+    for (let n = 0; !this.#finishing; n++) {
+      const tool = random.pick(["write", "write", "read"]);
+      await this.#make(client, { tag: `${name}/${n}`, server, tool, rounds: 0 }, {});
+      if (random.chance(0.05)) await sleep(30);
+    }
+  }
+
+  async #make(client, call, manner): Promise<void> {
+    this.calls.push(call);
+    try {
+      call.outcome = await this.#drive(client, call, manner);
+    } catch (error) {
+      call.fault = error.message;
+    }
+    if (call.outcome?.state !== "completed") await sleep(PAUSE_AFTER_TROUBLE_MS);
   }
 
   async #drive(client, { tag, server, tool, rounds }, { delayMs, background }) {
