@@ -1,15 +1,24 @@
+import { isUtf8 } from "node:buffer";
 import type { Readable, Writable } from "node:stream";
 import { MAX_MESSAGE_BYTES } from "./limits.ts";
 
 const LF = 0x0a;
 const EDGE_BYTES = 1024;
 
+/** With "bytes", lines are `Bytes`: for a side that only passes most of them on. */
+export type LineEncoding = "utf8" | "bytes";
+
 export interface LineOptions {
-  /** "latin1" carries any bytes through unchanged, for a reader that only passes them on. */
-  encoding?: "utf8" | "latin1";
+  encoding?: LineEncoding;
   maxBytes?: number;
   /** Gets the two ends of a line that was skipped for its size. */
   onOversized?: (head: string, tail: string) => void;
+}
+
+function decode(buffer: Buffer, encoding: LineEncoding): string {
+  if (encoding === "utf8") return buffer.toString();
+  // What we pass on undecoded must still be UTF-8 for the next reader.
+  return (isUtf8(buffer) ? buffer : Buffer.from(buffer.toString())).toString("latin1");
 }
 
 /** Calls `onLine` for each line. Only LF ends one, so U+2028 and split characters stay intact. */
@@ -33,23 +42,25 @@ export function readLines(
     const [held, total] = [parts, size];
     parts = [];
     size = 0;
-    if (total <= maxBytes) onLine(Buffer.concat(held, total).toString(encoding));
-    else onOversized?.(held[0]?.toString(encoding) ?? "", held[1]?.toString(encoding) ?? "");
+    if (total <= maxBytes) return onLine(decode(Buffer.concat(held, total), encoding));
+    const [head = "", tail = ""] = held.map((end) => decode(end, encoding));
+    onOversized?.(head, tail);
   };
 
   stream.on("data", (chunk: Buffer) => {
+    const last = chunk.lastIndexOf(LF);
     let start = 0;
-    for (let end = chunk.indexOf(LF); end !== -1; end = chunk.indexOf(LF, start)) {
-      if (size === 0 && end - start <= maxBytes) {
-        onLine(chunk.toString(encoding, start, end));
-      } else {
-        hold(chunk.subarray(start, end));
-        finishHeld();
-      }
+    // A line that began earlier, or may be too long, is taken alone. The others are decoded together.
+    while (start <= last && (size > 0 || last - start > maxBytes)) {
+      const end = chunk.indexOf(LF, start);
+      hold(chunk.subarray(start, end));
+      finishHeld();
       start = end + 1;
-      if (start === chunk.length) return;
     }
-    hold(chunk.subarray(start));
+    if (start <= last) {
+      for (const line of decode(chunk.subarray(start, last), encoding).split("\n")) onLine(line);
+    }
+    if (last + 1 < chunk.length) hold(chunk.subarray(last + 1));
   });
   stream.on("end", () => {
     if (size > 0) finishHeld();
@@ -62,9 +73,9 @@ export class LineWriter {
   readonly #encoding: BufferEncoding;
   #pending = "";
 
-  constructor(stream: Writable, encoding: "utf8" | "latin1" = "utf8") {
+  constructor(stream: Writable, encoding: LineEncoding = "utf8") {
     this.#stream = stream;
-    this.#encoding = encoding;
+    this.#encoding = encoding === "bytes" ? "latin1" : encoding;
   }
 
   /** Bytes that the other side hasn't read yet. */

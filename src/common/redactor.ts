@@ -1,4 +1,6 @@
+import { toBytes } from "./bytes.ts";
 import { isObject, parseJson, stringifyJson } from "./json.ts";
+import type { RawJson } from "./raw-json.ts";
 
 export const MASK = "********";
 
@@ -15,6 +17,7 @@ function withItsLines(secret: string): string[] {
 /** Masks the secret values it has been shown, wherever they turn up in text or JSON text. */
 export class Redactor {
   #spellings: string[] = [];
+  #undecoded: string[] = [];
 
   learn(secrets: Iterable<string>): void {
     const spellings = new Set(this.#spellings);
@@ -27,6 +30,7 @@ export class Redactor {
     }
     // Longest first, so that a secret which contains another is masked whole.
     this.#spellings = [...spellings].sort((a, b) => b.length - a.length);
+    this.#undecoded = this.#spellings.map(toBytes);
   }
 
   /** Returns the very same string when it holds no secret. */
@@ -41,6 +45,12 @@ export class Redactor {
   redactJson(text: string): string {
     if (this.redact(text) === text) return text;
     return stringifyJson(this.#walk(parseJson(text)));
+  }
+
+  /** A payload's masked text, if it holds a secret. One that holds none is not even decoded. */
+  maskedCopy(payload: RawJson): string | undefined {
+    const found = this.#undecoded.some((spelling) => payload.bytes.includes(spelling));
+    return found ? this.redactJson(payload.text) : undefined;
   }
 
   /** As `redact`, for every text within a JSON value. */

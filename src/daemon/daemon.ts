@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { errorInfo, UserError } from "../common/errors.ts";
 import { VERSION } from "../common/package.ts";
 import { Dispatcher } from "../ipc/dispatch.ts";
@@ -9,6 +10,7 @@ import { allHandlers } from "./handlers/index.ts";
 import type { Services } from "./services.ts";
 import { Session } from "./session.ts";
 
+const RENEWAL_WAIT_MS = 5000;
 /** These work under a role that is refused, so that its caller can hear of its repair. */
 const WITHOUT_ROLE = new Set(["session.open", "daemon.status", "events.subscribe", "runs.end"]);
 
@@ -95,7 +97,7 @@ export class Daemon {
   }
 
   async #shutDown(keepServers: boolean): Promise<void> {
-    const { log, config, calls, supervisor, db } = this.#services;
+    const { log, config, calls, supervisor, db, auth } = this.#services;
     log.info({ keepServers }, "daemon leaving");
     config.removeAllListeners("change");
     await calls.drain();
@@ -108,6 +110,8 @@ export class Daemon {
     await new Promise(setImmediate);
     await this.#server?.close({ keepServers });
     await supervisor.processes.leave(keepServers);
+    // A token that was just rotated and not stored would be lost for good.
+    await Promise.race([auth.oauth.renewals.settled(), sleep(RENEWAL_WAIT_MS)]);
     await Promise.all([db.close(), config.close()]);
     log.info({}, "daemon stopped");
   }

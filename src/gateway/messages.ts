@@ -7,7 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject, parseJson, tagIntegers } from "../common/json.ts";
 import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
-import { idAtTheEnds, nestsDeeperThan } from "../common/raw-json.ts";
+import { idAtTheEnds, nestsDeeperThan } from "../common/json-scan.ts";
 
 /** What a client says of itself: in its handshake or, in the stateless era, in any request. */
 export interface Introduction {

@@ -7,15 +7,14 @@ import {
   JSONRPCServer,
 } from "json-rpc-2.0";
 import type { z } from "zod";
+import { type Bytes, fromBytes, toBytes } from "../common/bytes.ts";
 import { type ErrorInfo, UserError } from "../common/errors.ts";
 import { isObject, parseJson, stringifyJson } from "../common/json.ts";
 import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
-import { idAtTheEnds, memberText, nestsDeeperThan, RawJson } from "../common/raw-json.ts";
+import { idAtTheEnds, scan } from "../common/json-scan.ts";
+import { RawJson } from "../common/raw-json.ts";
 import { didYouMean } from "../common/suggest.ts";
 import type { Method, Methods } from "./methods/define.ts";
-
-/** Gives a member of the request's params as the text that the client sent. */
-export type RawParam = (name: string) => RawJson | undefined;
 
 type Outcome<M extends Method> = z.input<M["result"]> | RawJson;
 
@@ -24,7 +23,8 @@ export type Handlers<Api extends Methods, Session> = {
   [Name in keyof Api]: (
     params: z.output<Api[Name]["params"]>,
     session: Session,
-    raw: RawParam,
+    /** `params.arguments` as the client sent it. In `tools.call` only this one is reliable. */
+    args: RawJson | undefined,
   ) => Outcome<Api[Name]> | Promise<Outcome<Api[Name]>>;
 };
 
@@ -37,6 +37,9 @@ export interface DispatchHooks<Session> {
 
 const APPLICATION_ERROR = -32000;
 const MAX_BATCH = 1000;
+const ARGUMENTS = ["params", "arguments"];
+/** What JSON.parse gets wrong in `Bytes`: text beyond ASCII, and large integers. */
+const MISREAD_UNDECODED = /[\x80-\xff]|\d{16}/;
 const RPC_CODES: Record<string, number> = {
   parse_error: JSONRPCErrorCode.ParseError,
   invalid_request: JSONRPCErrorCode.InvalidRequest,
@@ -51,18 +54,18 @@ const FORMAT_HINT =
 
 /** Turns one line of a client's into the line that answers it. */
 export class Dispatcher<Api extends Methods, Session> {
-  readonly #rpc = new JSONRPCServer<{ session: Session; line: string }>({
+  readonly #rpc = new JSONRPCServer<{ session: Session; args: RawJson | undefined }>({
     errorListener: () => {},
   });
 
   constructor(api: Api, handlers: Handlers<Api, Session>, hooks: DispatchHooks<Session>) {
     for (const [name, method] of Object.entries(api)) {
       const handler = handlers[name] as Handlers<Methods, Session>[string];
-      this.#rpc.addMethodAdvanced(name, async ({ id, params }, { session, line }) => {
+      this.#rpc.addMethodAdvanced(name, async ({ id, params }, { session, args }) => {
         hooks.admit(name, method, session);
         const parsed = method.params.safeParse(params ?? {});
         if (!parsed.success) throw invalidParams(name, method, parsed.error);
-        const result = await handler(parsed.data, session, (member) => rawParam(line, member));
+        const result = await handler(parsed.data, session, args);
         return id === undefined ? null : { jsonrpc: "2.0", id, result };
       });
     }
@@ -78,16 +81,23 @@ export class Dispatcher<Api extends Methods, Session> {
   }
 
   /** Gives undefined for a notification. Never rejects. */
-  answer(line: string, session: Session): PromiseLike<string | undefined> {
-    if (nestsDeeperThan(line, MAX_JSON_DEPTH)) {
+  answer(line: Bytes, session: Session): PromiseLike<Bytes | undefined> {
+    const { start, end, depth } = scan(line, ARGUMENTS);
+    if (depth > MAX_JSON_DEPTH) {
       const message = `The request nests deeper than the limit of ${MAX_JSON_DEPTH}.`;
       return Promise.resolve(
         refusal(idWithin(line, line), "too_deep", message, "Flatten its arguments."),
       );
     }
+    const args = end === 0 ? undefined : RawJson.within(line.slice(start, end).trim() as Bytes);
     let request: unknown;
     try {
-      request = parseJson(line);
+      request = JSON.parse(line);
+      // A tool call's arguments have now been checked, and are passed on as they are.
+      const passedOn =
+        isObject(request) && request.method === "tools.call" && args?.bytes[0] === "{";
+      const rest = passedOn ? `${line.slice(0, start)}{}${line.slice(end)}` : line;
+      if (MISREAD_UNDECODED.test(rest)) request = parseJson(fromBytes(rest));
     } catch {
       return Promise.resolve(refusal(null, "parse_error", "The line is not JSON.", FORMAT_HINT));
     }
@@ -98,10 +108,10 @@ export class Dispatcher<Api extends Methods, Session> {
         refusal(id ?? null, "invalid_request", "That is no JSON-RPC 2.0 request.", FORMAT_HINT),
       );
     }
-    return this.#rpc.receive(request, { session, line }).then(serialise);
+    return this.#rpc.receive(request, { session, args }).then(serialise);
   }
 
-  async #answerBatch(requests: unknown[], session: Session): Promise<string | undefined> {
+  async #answerBatch(requests: unknown[], session: Session): Promise<Bytes | undefined> {
     if (requests.length > MAX_BATCH) {
       return refusal(
         null,
@@ -110,15 +120,17 @@ export class Dispatcher<Api extends Methods, Session> {
         "Send them a line each.",
       );
     }
-    const lines = requests.map((request) => stringifyJson(Array.isArray(request) ? null : request));
+    const lines = requests.map((request) =>
+      toBytes(stringifyJson(Array.isArray(request) ? null : request)),
+    );
     const answers = await Promise.all(lines.map((line) => this.answer(line, session)));
     const given = answers.filter((answer) => answer !== undefined);
-    return given.length > 0 ? `[${given.join(",")}]` : undefined;
+    return given.length > 0 ? (`[${given.join(",")}]` as Bytes) : undefined;
   }
 }
 
 /** The answer to a line that was too long to read, of which the two ends are known. */
-export function refuseOversized(head: string, tail: string): string {
+export function refuseOversized(head: string, tail: string): Bytes {
   const message = `The request is over the limit of ${MAX_MESSAGE_BYTES / MIB} MiB.`;
   return refusal(
     idWithin(head, tail),
@@ -133,16 +145,11 @@ function idWithin(head: string, tail: string): JSONRPCID {
   return id === undefined ? null : (parseJson(id) as JSONRPCID);
 }
 
-function serialise(response: JSONRPCResponse | null): string | undefined {
+function serialise(response: JSONRPCResponse | null): Bytes | undefined {
   if (!response) return undefined;
-  const result: unknown = response.result;
-  if (!(result instanceof RawJson)) return stringifyJson(response);
-  return `{"jsonrpc":"2.0","id":${stringifyJson(response.id)},"result":${result.text}}`;
-}
-
-function rawParam(line: string, name: string): RawJson | undefined {
-  const text = memberText(memberText(line, "params") ?? "", name);
-  return text === undefined ? undefined : RawJson.within(text);
+  const { id, result } = response as { id: unknown; result: unknown };
+  if (!(result instanceof RawJson)) return toBytes(stringifyJson(response));
+  return `{"jsonrpc":"2.0","id":${typeof id === "number" ? id : toBytes(stringifyJson(id))},"result":${result.bytes}}` as Bytes;
 }
 
 function isId(id: unknown): id is JSONRPCID | undefined {
@@ -164,8 +171,8 @@ function failure(
   });
 }
 
-function refusal(id: JSONRPCID, code: string, message: string, hint: string): string {
-  return stringifyJson(failure(id, { code, message, hint }));
+function refusal(id: JSONRPCID, code: string, message: string, hint: string): Bytes {
+  return toBytes(stringifyJson(failure(id, { code, message, hint })));
 }
 
 function invalidParams(name: string, method: Method, { issues }: z.ZodError): UserError {

@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import { type Bytes, toBytes } from "../common/bytes.ts";
 import { stringifyJson } from "../common/json.ts";
 import { MIB } from "../common/limits.ts";
 import { LineWriter } from "../common/lines.ts";
@@ -23,7 +24,7 @@ export class Peer {
 
   constructor(socket: Socket) {
     this.#socket = socket;
-    this.#writer = new LineWriter(socket);
+    this.#writer = new LineWriter(socket, "bytes");
     socket.on("error", () => socket.destroy());
     socket.on("drain", () => {
       this.#regulate();
@@ -36,7 +37,7 @@ export class Peer {
   }
 
   notify(method: string, params: unknown): void {
-    this.#writer.write(stringifyJson({ jsonrpc: "2.0", method, params }));
+    this.#writer.write(toBytes(stringifyJson({ jsonrpc: "2.0", method, params })));
   }
 
   requestBegan(): void {
@@ -44,7 +45,7 @@ export class Peer {
   }
 
   /** A notification has no response. */
-  requestEnded(response: string | undefined): void {
+  requestEnded(response: Bytes | undefined): void {
     this.#openRequests--;
     if (response !== undefined) this.#writer.write(response);
     if (this.#paused || this.congested) this.#regulate();

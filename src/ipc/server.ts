@@ -2,13 +2,14 @@ import { once } from "node:events";
 import { chmodSync, rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Bytes } from "../common/bytes.ts";
 import { readLines } from "../common/lines.ts";
 import { refuseOversized } from "./dispatch.ts";
 import { Peer } from "./peer.ts";
 
 export interface Application<Session> {
   open(peer: Peer): Session;
-  answer(line: string, session: Session): PromiseLike<string | undefined>;
+  answer(line: Bytes, session: Session): PromiseLike<Bytes | undefined>;
   close(session: Session): void;
 }
 
@@ -28,18 +29,18 @@ export async function listen<Session>(
   const serve = (socket: Socket): void => {
     const peer = new Peer(socket);
     const session = app.open(peer);
-    const respond = (response: string | undefined): void => peer.requestEnded(response);
+    const respond = (response: Bytes | undefined): void => peer.requestEnded(response);
     const onLine = (line: string): void => {
       if (line.trim() === "") return;
       peer.requestBegan();
-      app.answer(line, session).then(respond, () => socket.destroy());
+      app.answer(line as Bytes, session).then(respond, () => socket.destroy());
     };
     const onOversized = (head: string, tail: string): void => {
       peer.requestBegan();
       respond(refuseOversized(head, tail));
     };
     peers.add(peer);
-    readLines(socket, onLine, { onOversized });
+    readLines(socket, onLine, { encoding: "bytes", onOversized });
     socket.on("end", () => peer.inputEnded());
     socket.on("close", () => {
       peers.delete(peer);

@@ -1,13 +1,17 @@
+import { fromBytes, toBytes } from "../common/bytes.ts";
 import { messageOf } from "../common/errors.ts";
 import { newId } from "../common/ids.ts";
 import { MIB } from "../common/limits.ts";
-import { memberText } from "../common/raw-json.ts";
+import { memberText } from "../common/json-scan.ts";
 import { Child } from "./child.ts";
 import type { Commands, Exit, Handlers, Launch, Reports, Send } from "./protocol.ts";
 
 const MAX_RETAINED_REPLY_BYTES = 256 * MIB;
 const MAX_ABANDONED = 10_000;
 const MAX_OPEN_QUESTIONS = 10_000;
+
+/** How nearly every reply begins. Recognising it spares two passes over the line. */
+const USUAL_REPLY = /^\{(?:"(?:jsonrpc|id)": ?"[^"\\]*", ?)*"result":/;
 
 interface Kept {
   child: Child | undefined;
@@ -25,9 +29,6 @@ interface Held {
   /** Undefined while the process may still reply. */
   outcome?: "lost" | { at: number; reply: string };
 }
-
-const decode = (latin1: string): string => Buffer.from(latin1, "latin1").toString();
-const encode = (text: string): string => Buffer.from(text).toString("latin1");
 
 /** Owns the server processes and holds each request and its reply until a daemon has journaled it. */
 export class Keeper {
@@ -116,7 +117,7 @@ export class Keeper {
     const kept: Kept = { child: undefined, note, questions: new Map() };
     this.#processes.set(id, kept);
     try {
-      kept.child = new Child(id, JSON.parse(decode(launch)) as Launch, {
+      kept.child = new Child(id, JSON.parse(fromBytes(launch)) as Launch, {
         line: (line) => this.#onLine(id, kept, line),
         stderr: (line) => this.#congested || this.report?.("stderr", id, line),
         exited: (exit) => this.#onExit(id, kept, exit),
@@ -133,7 +134,8 @@ export class Keeper {
     const id = line.trimStart().startsWith("{") ? memberText(line, "id") : undefined;
     if (id === undefined) return this.report?.("message", process, line);
 
-    if (line.includes('"method"') && memberText(line, "method") !== undefined) {
+    const usualReply = USUAL_REPLY.test(line);
+    if (!usualReply && memberText(line, "method") !== undefined) {
       if (kept.questions.size >= MAX_OPEN_QUESTIONS) return;
       const serial = String(++this.#serial);
       kept.questions.set(serial, line);
@@ -142,7 +144,7 @@ export class Keeper {
 
     const wireId = id.slice(1, -1);
     const held = this.#held.get(wireId);
-    if (held?.process !== process || held.outcome || !isReply(line)) {
+    if (held?.process !== process || held.outcome || !(usualReply || isReply(line))) {
       return this.report?.("message", process, line);
     }
     held.outcome = { at: Date.now(), reply: line };
@@ -153,7 +155,7 @@ export class Keeper {
   }
 
   #onExit(process: string, kept: Kept, exit: Exit): void {
-    kept.exit = encode(JSON.stringify(exit));
+    kept.exit = toBytes(JSON.stringify(exit));
     kept.questions.clear();
     if (this.report) {
       this.report("exited", process, kept.exit);

@@ -23,7 +23,7 @@ import {
 const ATTACH_LIMIT_MS = 20_000;
 const POLL_MS = 5;
 
-/** The daemon's connection to one keeper. What the keeper says waits here until `listen`. */
+/** The daemon's connection to one keeper. What the keeper says waits here until `listen`. All fields are `Bytes`. */
 export class KeeperLink {
   id = "";
   pid = 0;
@@ -64,7 +64,7 @@ export class KeeperLink {
 
   private constructor(socket: Socket) {
     this.#socket = socket;
-    this.#writer = new LineWriter(socket);
+    this.#writer = new LineWriter(socket, "bytes");
     this.send = sender<Commands>((line) => this.#writer.write(line));
     this.closed = new Promise((resolve) => socket.once("close", () => resolve()));
     this.#attached = new Promise((resolve) => {
@@ -79,7 +79,7 @@ export class KeeperLink {
         this.#waiting.push(line);
         dispatch<Pick<Reports, "keeper" | "process" | "attached">>(line, greeting);
       };
-      readLines(socket, receive, { maxBytes: Infinity });
+      readLines(socket, receive, { encoding: "bytes", maxBytes: Infinity });
       void this.closed.then(() => resolve(false));
     });
     socket.on("error", () => socket.destroy());
@@ -121,7 +121,7 @@ export async function readHandover(home: Home): Promise<Handover> {
   const lines: string[] = [];
   if (existsSync(file)) {
     const stream = createReadStream(file);
-    readLines(stream, (line) => lines.push(line), { maxBytes: Infinity });
+    readLines(stream, (line) => lines.push(line), { encoding: "bytes", maxBytes: Infinity });
     await once(stream, "close");
   }
   return { keeper: lines[0]?.split("\t")[1], lines, discard: () => rmSync(file, { force: true }) };

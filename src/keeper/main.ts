@@ -19,7 +19,7 @@ let leaving = false;
 let graceTimer = setTimeout(() => process.exit(0), FIRST_ATTACH_MS);
 
 function serve(socket: Socket): void {
-  const writer = new LineWriter(socket, "latin1");
+  const writer = new LineWriter(socket, "bytes");
   const report = sender<Reports>((line) => {
     writer.write(line);
     if (writer.backlog > CONGESTED_BYTES) keeper.setCongested(true);
@@ -40,7 +40,7 @@ function serve(socket: Socket): void {
     if (leaving || socket.destroyed || socket.readableEnded) return;
     dispatch<Commands>(line, commands);
   };
-  readLines(socket, obey, { encoding: "latin1", maxBytes: Infinity });
+  readLines(socket, obey, { encoding: "bytes", maxBytes: Infinity });
   socket.on("drain", () => keeper.setCongested(false));
   socket.on("error", () => socket.destroy());
   socket.on("close", () => {

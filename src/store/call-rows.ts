@@ -28,7 +28,7 @@ const select = (payloads: string): string => `
   FROM calls CROSS JOIN origins ON origins.id = calls.origin`;
 const WHOLE = select("arguments, result");
 const LISTED = select(`NULL AS result,
-  iif(octet_length(arguments) <= ${MAX_LISTED_ARGUMENTS * 3}, arguments, NULL) AS arguments`);
+  iif(octet_length(arguments) <= ${MAX_LISTED_ARGUMENTS}, arguments, NULL) AS arguments`);
 
 /** Reads the journal's calls, and numbers new ones. */
 export class CallRows {

@@ -54,10 +54,18 @@ export function migrate(db: DatabaseSyncInstance, from: number): void {
 /** Every write that the daemon makes. The writer thread is told each by its name. */
 export const WRITES = {
   addOrigin: "INSERT OR IGNORE INTO origins (id, origin) VALUES (?, ?)",
-  addCall: "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-  updateCall: "UPDATE calls SET state = ?, ended_at = ?, detail = ?, result = ? WHERE seq = ?",
+  addCall:
+    "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))",
+  updateCall:
+    "UPDATE calls SET state = ?, ended_at = ?, detail = ?, result = CAST(? AS TEXT) WHERE seq = ?",
   setFact: "INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?)",
   deleteFact: "DELETE FROM facts WHERE topic = ? AND key = ?",
+};
+
+/** Which of a write's values are `Bytes`, by position. */
+export const UNDECODED: Partial<Record<keyof typeof WRITES, number[]>> = {
+  addCall: [7, 8],
+  updateCall: [3],
 };
 
 export type SqlValue = string | number | null;

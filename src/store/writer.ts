@@ -1,10 +1,11 @@
 // The journal's writer thread. Commits, syncs and retention wait for the disk here, so that the
 // daemon's event loop never does.
 import { parentPort, workerData } from "node:worker_threads";
+import { isAscii } from "../common/bytes.ts";
 import { type ErrorInfo, errorInfo } from "../common/errors.ts";
 import { MIB } from "../common/limits.ts";
 import { pruneStep, type Retention, tidy, usedBytes } from "./retention.ts";
-import { SCHEMA_VERSION, type Write, WRITES } from "./schema.ts";
+import { SCHEMA_VERSION, type SqlValue, UNDECODED, type Write, WRITES } from "./schema.ts";
 import { connect, isDamage, journalError } from "./sqlite.ts";
 
 export interface WriterSetup {
@@ -37,8 +38,17 @@ function commit(writes: Write[], sync: boolean): void {
   // A commit that changes no page syncs nothing, not even the unsynced commits before it.
   if (sync && !syncing) db.exec(`PRAGMA user_version = ${SCHEMA_VERSION}`);
   syncing = sync;
-  for (const [name, ...values] of writes) statements.get(name)?.run(...values);
+  for (const [name, ...given] of writes) {
+    const values: (SqlValue | Buffer)[] = given;
+    for (const at of UNDECODED[name] ?? []) values[at] = bindable(given[at] ?? null);
+    statements.get(name)?.run(...values);
+  }
   db.exec("COMMIT");
+}
+
+function bindable(bytes: SqlValue): SqlValue | Buffer {
+  const asItIs = typeof bytes !== "string" || (bytes.length < 4096 && isAscii(bytes));
+  return asItIs ? bytes : Buffer.from(bytes, "latin1");
 }
 
 /** Runs `work` unless the file is known to be damaged: nothing more is written into such a file. */

@@ -1,3 +1,4 @@
+import { toBytes } from "../common/bytes.ts";
 import { UserError } from "../common/errors.ts";
 import { newId } from "../common/ids.ts";
 import { isObject, type JsonObject, stringifyJson, tryParseJson } from "../common/json.ts";
@@ -32,7 +33,7 @@ const MAY_ASK = new Set(["resources/read", "prompts/get"]);
 export class Connection implements WireListener {
   readonly wire: Wire;
   handshake: Handshake | undefined;
-  /** Members for a request's `_meta`, as JSON text with a leading comma. Empty in the legacy era. */
+  /** Members for a request's `_meta`, as ASCII JSON with a leading comma. Empty in the legacy era. */
   envelopeText = "";
   /** Rises with everything that the server says. */
   heard = 0;
@@ -104,7 +105,7 @@ export class Connection implements WireListener {
       signal?.addEventListener("abort", onAbort);
       this.#pending.set(id, { method, settle });
       const request = { jsonrpc: "2.0", id, method, params: { ...params, _meta: this.#envelope } };
-      this.wire.request(id, stringifyJson(request));
+      this.wire.request(id, toBytes(stringifyJson(request)));
     });
   }
 
@@ -131,7 +132,7 @@ export class Connection implements WireListener {
         .get(id)
         ?.settle(isObject(result) ? result : new ServerError(this.#server.id, error));
     } else {
-      this.#signals.emit("reply", id, text, Date.now());
+      this.#signals.emit("reply", id, toBytes(text), Date.now());
     }
   }
 

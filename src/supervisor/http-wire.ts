@@ -4,10 +4,11 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { type Bytes, fromBytes } from "../common/bytes.ts";
 import { messageOf, UserError } from "../common/errors.ts";
 import type { Fetch } from "../common/http.ts";
 import { isObject, stringifyJson, tagIntegers, tryParseJson } from "../common/json.ts";
-import { memberText } from "../common/raw-json.ts";
+import { memberText } from "../common/json-scan.ts";
 import { shellWord } from "../common/shell.ts";
 import { exactFetch, NetworkError } from "./http-fetch.ts";
 import {
@@ -66,11 +67,11 @@ export class HttpWire implements Wire {
     this.#transport.onerror = this.#transport.onclose = undefined;
   }
 
-  request(id: string, message: string, options?: RequestOptions): void {
+  request(id: string, message: Bytes, options?: RequestOptions): void {
     const request = new AbortController();
     this.#open.set(id, request);
     this.#transport
-      ?.send(forSdk(message), {
+      ?.send(forSdk(fromBytes(message)), {
         headers: options?.headers,
         requestSignal: request.signal,
         onRequestStreamEnd: () => this.#fail(id, { kind: "lost" }),

@@ -1,4 +1,5 @@
 import type { EventEmitter } from "node:events";
+import type { Bytes } from "../common/bytes.ts";
 import type { JsonObject } from "../common/json.ts";
 import type { NonDelivery, Route } from "./wire.ts";
 
@@ -20,8 +21,8 @@ export interface ServerQuestion {
 export type Signals = EventEmitter<{
   /** A keeper's account is complete. `departed` is the one that left its account in a file. */
   attached: [keeper: string, departed: string | undefined];
-  held: [wireId: string, route: Route, note: string, request: string];
-  reply: [wireId: string, message: string, at: number];
+  held: [wireId: string, route: Route, note: string, request: Bytes];
+  reply: [wireId: string, message: Bytes, at: number];
   undelivered: [wireId: string, why: NonDelivery];
   question: [identity: string, question: ServerQuestion];
   notification: [identity: string, method: string, params: JsonObject];

@@ -1,4 +1,5 @@
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
+import { type Bytes, toBytes } from "../common/bytes.ts";
 import { isObject, tryParseJson } from "../common/json.ts";
 import type { ResolvedServer } from "../config/model.ts";
 import type { Entry } from "../ipc/shapes/entry.ts";
@@ -52,7 +53,7 @@ export class StdioWire implements Wire {
       start: async () => {},
       send: async (message) => {
         if (this.exit) transport.onclose?.();
-        else this.#write(JSON.stringify(message));
+        else this.#write(toBytes(JSON.stringify(message)));
       },
       close: async () => transport.onclose?.(),
     };
@@ -66,20 +67,24 @@ export class StdioWire implements Wire {
   }
 
   amendNote(change: Partial<ProcessNote>): void {
-    this.#link.send("note", this.route.process, JSON.stringify(Object.assign(this.note, change)));
+    this.#link.send(
+      "note",
+      this.route.process,
+      toBytes(JSON.stringify(Object.assign(this.note, change))),
+    );
   }
 
-  request(id: string, message: string, options?: RequestOptions): void {
+  request(id: string, message: Bytes, options?: RequestOptions): void {
     if (options?.note === undefined) this.#write(message);
     else this.#link.send("request", this.route.process, id, options.note, message);
   }
 
   cancel(id: string, reason: string): void {
-    this.#write(cancellation(id, reason));
+    this.#write(toBytes(cancellation(id, reason)));
   }
 
   respond(key: string, message = ""): void {
-    this.#link.send("respond", this.route.process, key, message);
+    this.#link.send("respond", this.route.process, key, toBytes(message));
   }
 
   async close(urgently = false): Promise<void> {
@@ -101,7 +106,7 @@ export class StdioWire implements Wire {
     this.#lent?.onclose?.();
   }
 
-  #write(message: string): void {
+  #write(message: Bytes): void {
     this.#link.send("write", this.route.process, message);
   }
 }

@@ -1,4 +1,5 @@
 import type { Transport } from "@modelcontextprotocol/client";
+import type { Bytes } from "../common/bytes.ts";
 import type { UserError } from "../common/errors.ts";
 import type { JsonObject } from "../common/json.ts";
 import type { Era, ServerExit } from "../ipc/shapes/server.ts";
@@ -38,7 +39,7 @@ export interface WireListener {
 
 export interface RequestOptions {
   /** Makes the keeper hold the request and its reply, with this note for the next daemon. */
-  note?: string;
+  note?: Bytes;
   headers?: Record<string, string>;
 }
 
@@ -54,7 +55,7 @@ export interface Wire {
   lend(): Transport;
   /** Takes the wire back from the SDK, or resumes it from a kept handshake. */
   settle(handshake: Handshake): void;
-  request(id: string, message: string, options?: RequestOptions): void;
+  request(id: string, message: Bytes, options?: RequestOptions): void;
   cancel(id: string, reason: string): void;
   /** Without a message, it only forgets the question. */
   respond(key: string, message?: string): void;

@@ -59,7 +59,7 @@ export class Calls {
       difference = "from another workspace or role";
     else if (server !== asked.server || tool !== asked.tool) difference = "of another tool";
     else if (
-      args.text !== call.args.text &&
+      args.bytes !== call.args.bytes &&
       digestOf(args.parse()) !== digestOf(call.args.parse())
     ) {
       difference = "with other arguments";
@@ -81,7 +81,7 @@ export class Calls {
       });
     }
     if (!action || agent) this.halt.refuseIfActive();
-    admission.check(owner, server, args.text.length);
+    admission.check(owner, server, args.bytes.length);
     const earlier = agent && !readOnly && !action && this.unheard.admit(callId, origin.facts, args);
     if (earlier) return { call: earlier, repeated: true };
 

@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fromBytes } from "../common/bytes.ts";
 import { errorInfo } from "../common/errors.ts";
 import type { Progress } from "../ipc/shapes/call.ts";
 import { MAX_LISTED_ARGUMENTS } from "../store/call-rows.ts";
@@ -51,10 +52,14 @@ export class CallEngine
   adopt(call: CallRecord, instance: Instance | undefined): void {
     this.admission.enter(call);
     if (call.stored) return void this.journal.live.set(call.callId, call);
-    const args = instance?.redactor.redactJson(call.args.text) ?? call.args.text;
-    if (args !== call.args.text) call.masked = { arguments: args };
-    if (args.length > MAX_LISTED_ARGUMENTS || call.args.text.length > MAX_LISTED_ARGUMENTS) {
-      call.preview = args.slice(0, PREVIEW_LENGTH);
+    const { args } = call;
+    const masked = instance?.redactor.maskedCopy(args);
+    if (masked !== undefined) call.masked = { arguments: masked };
+    if (args.bytes.length > MAX_LISTED_ARGUMENTS) {
+      call.preview = (masked ?? fromBytes(args.bytes.slice(0, MAX_LISTED_ARGUMENTS))).slice(
+        0,
+        PREVIEW_LENGTH,
+      );
     }
     this.journal.save(call);
   }
@@ -221,8 +226,8 @@ export class CallEngine
     if (!redactor) return;
     if ("error" in phase)
       phase.error = { ...phase.error, message: redactor.redact(phase.error.message) };
-    const masked = result && redactor.redactJson(result.text);
-    if (masked !== result?.text) call.masked = { ...call.masked, result: masked };
+    const masked = result && redactor.maskedCopy(result);
+    if (masked !== undefined) call.masked = { ...call.masked, result: masked };
   }
 
   async #compareFiles(call: CallRecord, endedAt: number): Promise<void> {

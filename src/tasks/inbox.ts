@@ -1,3 +1,4 @@
+import type { Bytes } from "../common/bytes.ts";
 import type { JsonObject } from "../common/json.ts";
 import { errorInfo } from "../common/errors.ts";
 import { cancellation, type NonDelivery, type Route } from "../supervisor/wire.ts";
@@ -34,7 +35,7 @@ export class Inbox {
     });
   }
 
-  #held(id: string, route: Route, note: string, request: string): void {
+  #held(id: string, route: Route, note: string, request: Bytes): void {
     const sent = parseWireId(id);
     if (!sent) return;
     const engine = this.#engine;
@@ -63,7 +64,7 @@ export class Inbox {
     engine.adopt(restored, this.#ports.supervisor.find(origin.identity));
   }
 
-  #reply(id: string, message: string, at: number): void {
+  #reply(id: string, message: Bytes, at: number): void {
     this.#settle(id, at, (call, send) => {
       if (call.sentAt > 0) call.instance?.served(performance.now() - call.sentAt);
       const reply = readReply(message, call);

@@ -1,3 +1,4 @@
+import { fromBytes, toBytes } from "../common/bytes.ts";
 import { parseJson, stringifyJson } from "../common/json.ts";
 import { RawJson } from "../common/raw-json.ts";
 import { type CallRow, CallRows } from "../store/call-rows.ts";
@@ -61,8 +62,8 @@ export class Journal implements Change {
 
   fromRow(row: CallRow): CallRecord {
     const { files, notice, masked, preview, ...state } = parseJson(row.detail) as Detail;
-    if (row.result !== null) state.result = new RawJson(row.result);
-    const args = row.arguments === null ? NO_ARGUMENTS : new RawJson(row.arguments);
+    if (row.result !== null) state.result = RawJson.fromText(row.result);
+    const args = row.arguments === null ? NO_ARGUMENTS : RawJson.fromText(row.arguments);
     const origin = knownOrigin(row.originId, row.origin);
     const call = new CallRecord(row.seq, row.callId, origin, row.createdAt, args, state);
     const endedAt = row.endedAt ?? undefined;
@@ -91,7 +92,7 @@ export class Journal implements Change {
       const [name, endedAt, result] = [
         stateName(state),
         call.endedAt ?? null,
-        state.result?.text ?? null,
+        state.result?.bytes ?? null,
       ];
       if (call.stored) {
         batch.push(["updateCall", name, endedAt, detailOf(call), result, seq]);
@@ -107,7 +108,7 @@ export class Journal implements Change {
           createdAt,
           endedAt,
           detailOf(call),
-          args.text,
+          args.bytes,
           result,
         ]);
       }
@@ -116,7 +117,7 @@ export class Journal implements Change {
       sync ||= !origin.facts.readOnly;
       this.#releasing.push(...call.releasable.splice(0));
     }
-    for (const { id, json } of origins) batch.push(["addOrigin", id, json]);
+    for (const { id, json } of origins) batch.push(["addOrigin", id, fromBytes(json)]);
     return sync;
   }
 
@@ -170,6 +171,6 @@ function detailOf({ state, files, notice, masked, preview }: CallRecord): string
 function knownOrigin(id: number, json: string): KnownOrigin {
   const facts = JSON.parse(json) as Origin;
   const { server, tool } = facts;
-  const viewText = JSON.stringify({ server, tool, hints: hintsOf(facts) }).slice(1, -1);
-  return { id, facts, json, viewText };
+  const viewMembers = toBytes(JSON.stringify({ server, tool, hints: hintsOf(facts) }).slice(1, -1));
+  return { id, facts, json: toBytes(json), toolJson: toBytes(JSON.stringify(tool)), viewMembers };
 }

@@ -1,3 +1,4 @@
+import type { Bytes } from "../common/bytes.ts";
 import { RawJson } from "../common/raw-json.ts";
 import type { FileReport, Progress } from "../ipc/shapes/call.ts";
 import type { Instance } from "../supervisor/instance.ts";
@@ -8,9 +9,11 @@ import type { CallState } from "./state.ts";
 export interface KnownOrigin {
   id: number;
   facts: Origin;
-  json: string;
+  json: Bytes;
+  /** The tool's name as JSON. */
+  toolJson: Bytes;
   /** The `server`, `tool` and `hints` members of a call's JSON. */
-  viewText: string;
+  viewMembers: Bytes;
 }
 
 /** A connection, as far as calls care. */
@@ -25,7 +28,7 @@ export interface Waiter {
   wake(): void;
 }
 
-export const NO_ARGUMENTS = new RawJson("{}");
+export const NO_ARGUMENTS = RawJson.of({});
 
 /** One call. An unfinished one, or one that the journal lags behind, has a single such object. */
 export class CallRecord {

@@ -1,7 +1,9 @@
 // What a server's reply to a tool call means, for both transports and both eras.
+import { type Bytes, fromBytes } from "../common/bytes.ts";
 import { errorInfo } from "../common/errors.ts";
-import { isObject, type JsonObject, tryParseJson } from "../common/json.ts";
-import { memberText, RawJson } from "../common/raw-json.ts";
+import { isObject, type JsonObject, parseJson } from "../common/json.ts";
+import { memberText } from "../common/json-scan.ts";
+import { RawJson } from "../common/raw-json.ts";
 import { ownAnswer } from "../supervisor/client-info.ts";
 import { seeLogs, ServerError } from "../supervisor/errors.ts";
 import type { Reply } from "./machine.ts";
@@ -11,18 +13,26 @@ import type { Request, TaskHandle } from "./state.ts";
 const URL_STEP_REQUIRED = -32042;
 
 /** Undefined for text that is no JSON, such as a reply with a log line in its middle. */
-export function readReply(message: string, call: CallRecord): Reply | undefined {
-  let parsed: { result?: unknown; error?: unknown };
+export function readReply(message: Bytes, call: CallRecord): Reply | undefined {
+  let undecoded: unknown;
   try {
-    parsed = JSON.parse(message) as typeof parsed;
+    undecoded = (JSON.parse(message) as JsonObject).result;
   } catch {
     return undefined;
   }
-  const { result, error } = parsed;
+  const raw = RawJson.within(memberText(message, "result") ?? message);
+  // An ordinary result is passed on without ever being decoded.
+  if (
+    isObject(undecoded) &&
+    undecoded.content !== undefined &&
+    (undecoded.resultType ?? "complete") === "complete"
+  ) {
+    return resultReply(raw, undecoded);
+  }
+  const { result, error } = parseJson(fromBytes(message)) as JsonObject;
   if (!isObject(result)) return errorReply(error ?? "its result is not an object", call);
-  const raw = RawJson.within(memberText(message, "result") ?? "{}");
   if (result.resultType === "input_required") {
-    const { inputRequests, requestState } = tryParseJson(raw.text) as JsonObject;
+    const { inputRequests, requestState } = result;
     const requests = readRequests(inputRequests, call);
     if (!Array.isArray(requests)) return requests;
     const round = typeof requestState === "string" ? { requestState } : {};

@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseJson, stringifyJson } from "../../src/common/json.ts";
 import { readLines } from "../../src/common/lines.ts";
-import { memberText, nestsDeeperThan, RawJson } from "../../src/common/raw-json.ts";
+import { memberText, nestsDeeperThan } from "../../src/common/json-scan.ts";
+import { RawJson } from "../../src/common/raw-json.ts";
 import { Redactor } from "../../src/common/redactor.ts";
 import { dispatch, sender } from "../../src/keeper/protocol.ts";
 
@@ -46,7 +47,7 @@ test("any value comes back from JSON text, large integers digit for digit", () =
   const property = fc.property(value, indent, (original, spaces) => {
     const text = stringifyJson(original, spaces);
     expect(parseJson(text)).toEqual(original);
-    expect(parseJson(stringifyJson([new RawJson(text)]))).toEqual([original]);
+    expect(parseJson(stringifyJson([RawJson.fromText(text)]))).toEqual([original]);
   });
   fc.assert(property, options);
 });
@@ -58,9 +59,16 @@ test("a member's text is what a full parse would find", () => {
   const property = fc.property(object, indent, (original, spaces) => {
     const found = memberText(stringifyJson(original, spaces), "id");
     expect(found && parseJson(found)).toEqual(original.id);
+    const nested = memberText(
+      stringifyJson({ a: { id: 1 }, id: original, z: [original] }),
+      "id",
+      "id",
+    );
+    expect(nested && parseJson(nested)).toEqual(original.id);
   });
   fc.assert(property, options);
   expect(memberText('{"id":1,"\\u0069d":2,"x":{"id":3}}', "id")).toBe("2");
+  expect(memberText('{"a":{"b":1},"a":{"c":2}}', "a", "b")).toBeUndefined();
 });
 
 test("nesting is measured outside of strings", () => {

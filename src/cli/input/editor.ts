@@ -6,7 +6,7 @@ import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import { errorInfo, UserError } from "../../common/errors.ts";
 import { isObject, type JsonObject } from "../../common/json.ts";
 import { MAX_JSON_DEPTH } from "../../common/limits.ts";
-import { nestsDeeperThan } from "../../common/raw-json.ts";
+import { nestsDeeperThan } from "../../common/json-scan.ts";
 import { shellWord } from "../../common/shell.ts";
 import { usageError } from "../exit-status.ts";
 import { isInteractive, reportError } from "../terminal/output.ts";

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, parseJson, stringifyJson } from "../../common/json.ts";
 import { MAX_JSON_DEPTH } from "../../common/limits.ts";
 import { messageOf } from "../../common/errors.ts";
-import { nestsDeeperThan } from "../../common/raw-json.ts";
+import { nestsDeeperThan } from "../../common/json-scan.ts";
 import { jsonType, keywordOf, typesOf } from "../../common/schema.ts";
 import { usageError } from "../exit-status.ts";
 

@@ -89,8 +89,7 @@ export function toolCallHandlers(
   };
 
   return {
-    "tools.call": (request, session, raw) => {
-      const args = raw("arguments") ?? NO_ARGUMENTS;
+    "tools.call": (request, session, args = NO_ARGUMENTS) => {
       const joined = join(request, args, session);
       if (joined) return joined;
       const target = preparing.get(session)?.has(request.server)
