@@ -1,0 +1,146 @@
+// Calls through each of our interfaces and each peer, interleaved, with every reply checked.
+import { networkInterfaces } from "node:os";
+import { Sandbox } from "../test/support/sandbox.ts";
+import { nodeServer, referenceServer } from "../test/support/servers.ts";
+import type { Arena, Contender } from "./contender.ts";
+import { median, p50, rate, rounded } from "./measure.ts";
+import { floor, ours } from "./ours.ts";
+import { peers } from "./peers.ts";
+
+const ROUNDS = 7;
+const WIDTH = 32;
+const CALL_LIMIT_MS = 20_000;
+
+/** Prose with quotes, line breaks and other scripts, as real results have. */
+function payload(bytes: number): string {
+  const line =
+    'The "quick" brown fox jumps over the lazy dog, and then does it again: naïve, 读.\n';
+  return line.repeat(Math.ceil(bytes / Buffer.byteLength(line)));
+}
+
+function checked(
+  { call }: Contender,
+  tool: string,
+  message: string,
+): (() => Promise<void>) | undefined {
+  if (!call) return undefined;
+  return async () => {
+    const { content } = await call(tool, message);
+    if (!content[0]?.text.endsWith(message)) throw new Error("wrong reply");
+  };
+}
+
+type Measure = (contender: Contender) => Promise<number> | undefined;
+const SMALL = "x".repeat(64);
+const latency =
+  (message: string, times: number, scale = 1): Measure =>
+  (contender) => {
+    const work = checked(contender, "echo", message);
+    return work && p50(times, work).then((ms) => ms * scale);
+  };
+const throughput =
+  (tool: string): Measure =>
+  (contender) => {
+    const work = checked(contender, tool, SMALL);
+    return work && rate(WIDTH, 700, work);
+  };
+const commandTime: Measure = ({ command }) =>
+  command &&
+  p50(3, async () => {
+    if (!(await command(SMALL)).includes(SMALL)) throw new Error("wrong output");
+  });
+
+const COLUMNS: Record<string, Measure> = {
+  "read-only/s": throughput("echo"),
+  "changing/s": throughput("store"),
+  "p50 µs": latency(SMALL, 1000, 1000),
+  "1 MB ms": latency(payload(1e6), 9),
+  "20 MB ms": latency(payload(20e6), 1),
+  "CLI ms": commandTime,
+};
+
+type Table = Record<string, Record<string, number | "failed">>;
+
+async function contest(
+  server: Arena["server"],
+  columns: string[],
+  withPeers: boolean,
+): Promise<Table> {
+  const arena = { box: new Sandbox(), server };
+  try {
+    const isolated = Object.values(networkInterfaces())
+      .flat()
+      .every((address) => address?.internal);
+    const contenders = [
+      await floor(arena),
+      ...(await ours(arena)),
+      ...(withPeers ? await peers(arena, isolated) : []),
+    ];
+    const table: Table = Object.fromEntries(contenders.map(({ name }) => [name, {}]));
+    // 20 MB goes last, since some hosts don't recover from it.
+    for (const column of columns.toSorted(
+      (a, b) => Number(a.startsWith("20")) - Number(b.startsWith("20")),
+    )) {
+      const samples = new Map(contenders.map((contender) => [contender, [] as number[]]));
+      for (let round = 0; round <= ROUNDS; round++) {
+        for (const [contender, taken] of samples) {
+          const measuring = taken.includes(NaN) ? undefined : COLUMNS[column]?.(contender);
+          const limit = new Promise<number>((resolve) =>
+            setTimeout(resolve, CALL_LIMIT_MS, NaN).unref(),
+          );
+          if (measuring) taken.push(await Promise.race([measuring.catch(() => NaN), limit]));
+        }
+      }
+      for (const [{ name }, taken] of samples) {
+        // The first round only warms up.
+        if (taken.length > 0)
+          table[name][column] = taken.includes(NaN) ? "failed" : rounded(median(taken.slice(1)));
+      }
+    }
+    return table;
+  } finally {
+    await arena.box.dispose();
+  }
+}
+
+function againstTheBest(table: Table): Record<string, object> {
+  const rivals = Object.keys(table).filter((name) => !/^(mcpkeep|no host)/.test(name));
+  const compare = (us: string, column: string, among = rivals): object => {
+    const figures = among.flatMap((name) =>
+      typeof table[name]?.[column] === "number" ? [{ name, value: table[name][column] }] : [],
+    );
+    const [best] = figures.sort((a, b) =>
+      column.endsWith("/s") ? b.value - a.value : a.value - b.value,
+    );
+    return {
+      "best peer": best?.name,
+      "ours ÷ theirs": best && rounded(Number(table[us][column]) / best.value),
+    };
+  };
+  const columns = Object.keys(table["mcpkeep: socket, CLI"]);
+  return {
+    ...Object.fromEntries(
+      columns.map((column) => [column, compare("mcpkeep: socket, CLI", column)]),
+    ),
+    "gateway read-only/s": compare("mcpkeep: stdio gateway", "read-only/s", ["mcp-proxy"]),
+  };
+}
+
+export async function benchCalls(withPeers: boolean): Promise<void> {
+  const contests = [
+    ["an echo server", nodeServer("bench/echo-server.mjs"), Object.keys(COLUMNS)],
+    [
+      "server-everything",
+      referenceServer("everything"),
+      ["read-only/s", "p50 µs", "1 MB ms", "CLI ms"],
+    ],
+  ] as const;
+  for (const [title, server, columns] of contests) {
+    const table = await contest(server, [...columns], withPeers);
+    console.log(
+      `\nCalls to ${title}: the median of ${ROUNDS} rounds, ${WIDTH} at once for the rates`,
+    );
+    console.table(table, [...columns]);
+    if (withPeers) console.table(againstTheBest(table));
+  }
+}

@@ -1,0 +1,73 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { CLI } from "../test/support/sandbox.ts";
+import { type Arena, type Contender, runNode, startNode } from "./contender.ts";
+import {
+  freePort,
+  INITIALIZE,
+  INITIALIZED,
+  overHttp,
+  overLines,
+  rpc,
+  type ToolReply,
+} from "./wires.ts";
+import { until } from "./measure.ts";
+
+async function overStdio(
+  arena: Arena,
+  name: string,
+  args: string[],
+  prefix: string,
+): Promise<Contender> {
+  const { stdin, stdout } = startNode(arena, args);
+  const exchange = overLines(stdout, stdin);
+  await exchange(INITIALIZE);
+  stdin.write(`${JSON.stringify(INITIALIZED)}\n`);
+  return {
+    name,
+    call: (tool, message) =>
+      exchange(rpc("tools/call", { name: prefix + tool, arguments: { message } })),
+  };
+}
+
+/** What no host can beat: the server's own pipe, and a Node that does nothing. */
+export async function floor(arena: Arena): Promise<Contender> {
+  const pipe = await overStdio(arena, "no host (own pipe, node -e 0)", arena.server.args, "");
+  return { ...pipe, command: async (message) => (await runNode(arena, ["-e", "0"])) + message };
+}
+
+export async function ours(arena: Arena): Promise<Contender[]> {
+  const client = await arena.box.define({ s: arena.server }).connect();
+  await client.request("tools.list");
+  const socket = connect(client.home.socket);
+  await once(socket, "connect");
+  const exchange = overLines(socket.unref(), socket);
+  const params = (tool: string, message: string): object => ({
+    server: "s",
+    tool,
+    arguments: { message },
+  });
+
+  const gateway = startNode(arena, [CLI, "mcp", "--json", "--http", String(await freePort())]);
+  const { url, token } = JSON.parse(String((await once(gateway.stdout, "data"))[0]));
+  const http = await until(() => overHttp(url, { authorization: `Bearer ${token}` }));
+  return [
+    {
+      name: "mcpkeep: socket, CLI",
+      call: async (tool, message) =>
+        (await exchange<{ result: ToolReply }>(rpc("tools.call", params(tool, message)))).result,
+      command: (message) => runNode(arena, [CLI, "call", "s.echo", `message=${message}`]),
+    },
+    {
+      name: "mcpkeep: typed client",
+      call: async (tool, message) =>
+        (await client.request("tools.call", params(tool, message))).result,
+    },
+    await overStdio(arena, "mcpkeep: stdio gateway", [CLI, "mcp"], "s__"),
+    {
+      name: "mcpkeep: HTTP gateway",
+      call: (tool, message) =>
+        http(rpc("tools/call", { name: `s__${tool}`, arguments: { message } })),
+    },
+  ];
+}
