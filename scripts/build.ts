@@ -1,6 +1,7 @@
 // Bundles each program into dist/. A bundle loads in about half the time of its source modules.
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
+import { buildBuiltin } from "./build-builtin.ts";
 import { buildLauncher } from "./build-launcher.ts";
 
 const programs = [
@@ -34,3 +35,4 @@ await Promise.all(
   ),
 );
 await buildLauncher();
+await buildBuiltin();

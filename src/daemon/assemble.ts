@@ -42,6 +42,7 @@ export function assemble(home: Home, logs: Logs, redactor: Redactor): Services {
     log,
     redactor,
     authorize: auth.authorize,
+    offerOf: (server) => plugins.builtin.offerOf(server),
     stderr: (instance, line) => logs.fromServer(instance, "stderr", line),
   });
   const access = new Access(config, resolver, supervisor);

@@ -2,9 +2,12 @@ import { stringifyJson } from "../common/json.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
 import type { Database } from "../store/database.ts";
 import { DAY_MS, Facts } from "../store/facts.ts";
-import type { List, ListName } from "./lists.ts";
+import { type List, LIST_NAMES, type ListName } from "./lists.ts";
 
 type Contents = { instructions?: string } & { [Name in ListName]?: List<Name> };
+
+/** What a server that ships with the package is known to offer. */
+export type Offer = { instructions?: string; tools: Tool[] };
 
 /** What one resolved definition offers, as last listed. It is stored, so listing starts nothing. */
 export class Catalogue {
@@ -14,9 +17,15 @@ export class Catalogue {
   #tools: Map<string, Tool> | undefined;
   #savedAt = 0;
 
-  constructor(facts: Facts<Contents>, key: string) {
+  constructor(facts: Facts<Contents>, key: string, offer: Offer | undefined) {
     this.#facts = facts;
     this.#key = key;
+    // It outranks what is stored, which an older version may have listed.
+    if (offer) {
+      const nothing = LIST_NAMES.map((name) => [name, { items: [], warnings: [] }]);
+      const tools = { items: offer.tools, warnings: [] };
+      this.#loaded = { ...Object.fromEntries(nothing), instructions: offer.instructions, tools };
+    }
   }
 
   get #contents(): Contents {
@@ -64,8 +73,8 @@ export class Catalogues {
     this.#facts = new Facts(db, "catalogue", 180 * DAY_MS);
   }
 
-  get(key: string): Catalogue {
-    const catalogue = this.#open.get(key)?.deref() ?? new Catalogue(this.#facts, key);
+  get(key: string, offer: Offer | undefined): Catalogue {
+    const catalogue = this.#open.get(key)?.deref() ?? new Catalogue(this.#facts, key, offer);
     this.#open.set(key, new WeakRef(catalogue));
     return catalogue;
   }

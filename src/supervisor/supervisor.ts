@@ -6,7 +6,7 @@ import type { Redactor } from "../common/redactor.ts";
 import type { ResolvedServer } from "../config/model.ts";
 import type { Entry } from "../ipc/shapes/entry.ts";
 import type { Database } from "../store/database.ts";
-import { Catalogues } from "./catalogue.ts";
+import { Catalogues, type Offer } from "./catalogue.ts";
 import { type Authorize, Connector } from "./connector.ts";
 import { Instance, type InstanceDeps } from "./instance.ts";
 import { Processes } from "./processes.ts";
@@ -19,6 +19,7 @@ export interface SupervisorDeps {
   /** Learns the secrets of every server, before that server can say anything. */
   redactor: Redactor;
   authorize: Authorize;
+  offerOf: (server: ResolvedServer) => Offer | undefined;
   stderr(instance: Instance, line: string): void;
 }
 
@@ -33,6 +34,7 @@ export class Supervisor {
 
   readonly #instances = new Map<string, Instance>();
   readonly #catalogues: Catalogues;
+  readonly #offerOf: SupervisorDeps["offerOf"];
   readonly #redactor: Redactor;
   readonly #instanceDeps: InstanceDeps;
   /** Identities whose process ended unseen, and which have no instance yet. */
@@ -41,6 +43,7 @@ export class Supervisor {
   constructor(deps: SupervisorDeps) {
     const { signals } = this;
     this.#catalogues = new Catalogues(deps.db);
+    this.#offerOf = deps.offerOf;
     this.#redactor = deps.redactor;
     this.processes = new Processes(
       { ...deps, signals },
@@ -88,7 +91,7 @@ export class Supervisor {
       return instance;
     }
     this.#redactor.learn(server.secrets);
-    const catalogue = this.#catalogues.get(server.catalogueKey);
+    const catalogue = this.#catalogues.get(server.catalogueKey, this.#offerOf(server));
     instance = new Instance(server, entry, catalogue, this.#instanceDeps);
     if (this.#vanished.delete(server.identity)) {
       instance.restarts.inherit(0);

@@ -43,7 +43,10 @@ test("a server is added, changed and removed with options", async () => {
   expect((await box.cli(["list"])).stdout).toMatch(/m +disabled/);
   await box.json(["copy", "m", "--as", "twin"]);
   await box.json(["remove", "m"]);
-  expect((await box.json(["list"])).servers.map(({ id }) => id)).toEqual(["twin"]);
+  expect((await box.json(["list"])).servers.map(({ id }) => id)).toEqual([
+    "chrome-devtools",
+    "twin",
+  ]);
 });
 
 test("a command is read as it was meant, or refused", async () => {
