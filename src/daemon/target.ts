@@ -1,5 +1,6 @@
 import { UserError } from "../common/errors.ts";
 import { isObject, type JsonObject } from "../common/json.ts";
+import { panelOf } from "../common/panel.ts";
 import { shellWord } from "../common/shell.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { toolFilter } from "../config/filters.ts";
@@ -47,13 +48,21 @@ export class Target {
     );
   }
 
-  /** A request that is no tool call, under the capability that it needs. */
-  async ask(needs: ListName, method: string, params: JsonObject): Promise<JsonObject> {
+  /** A request that is no tool call, under the capability that it needs. With `input`, the caller answers the server's questions itself. */
+  async ask(
+    needs: ListName,
+    method: string,
+    params: JsonObject,
+    input?: JsonObject,
+  ): Promise<JsonObject> {
     this.require(needs);
-    const { resultType, ...result } = await this.instance.ask(method, params);
+    const { resultType, ...result } = await this.instance.ask(method, { ...params, ...input });
+    if (input && resultType === "input_required") return { resultType, ...result };
     if (resultType === undefined || resultType === "complete") return result;
-    const message = `${this.server.id} asks for input during ${method}; mcpkeep relays that only in tool calls.`;
-    throw new UserError("unsupported_request", message, { hint: "Use one of its tools for this." });
+    const message = `${this.server.id} asks for input during ${method}; this caller cannot give it.`;
+    throw new UserError("unsupported_request", message, {
+      hint: "Use an MCP client that takes questions, through `mcpkeep mcp`.",
+    });
   }
 
   /** From the catalogue as it stands. Undefined if the list was never read. */
@@ -74,6 +83,12 @@ export class Target {
   storedTool(name: string, audience: Audience = "model"): Tool | undefined {
     const tool = this.instance.catalogue.tool(name);
     return tool && this.#allows(name) && isFor(tool, audience) ? tool : undefined;
+  }
+
+  /** The tools that this server's panels may call, from the catalogue as it stands. */
+  panelTools(): Tool[] {
+    const all = (this.offers("tools") && this.instance.catalogue.list("tools")?.items) || [];
+    return all.some(panelOf) ? all.filter((tool) => this.storedTool(tool.name, "app")) : [];
   }
 
   /** Asks the server before it says that there is no such tool: the catalogue may be old. */

@@ -19,12 +19,17 @@ export function clientCapabilities({ root }: ResolvedServer): JsonObject {
 }
 
 /** What every request carries in `_meta` in the modern era, which has no session to remember it. */
-export function envelope(server: ResolvedServer, handshake: Handshake): JsonObject | undefined {
+export function envelope(
+  server: ResolvedServer,
+  handshake: Handshake,
+  callersOwn?: JsonObject,
+): JsonObject | undefined {
   if (handshake.era === "legacy") return undefined;
   return {
     "io.modelcontextprotocol/protocolVersion": handshake.protocolVersion,
     "io.modelcontextprotocol/clientInfo": CLIENT_INFO,
-    "io.modelcontextprotocol/clientCapabilities": clientCapabilities(server),
+    "io.modelcontextprotocol/clientCapabilities": { ...callersOwn, ...clientCapabilities(server) },
+    "io.modelcontextprotocol/logLevel": "info",
   };
 }
 

@@ -74,8 +74,14 @@ export class Connection implements WireListener {
   settle(handshake: Handshake): void {
     this.handshake = handshake;
     this.#envelope = envelope(this.#server, handshake);
-    if (this.#envelope) this.envelopeText = `,${JSON.stringify(this.#envelope).slice(1, -1)}`;
+    this.envelopeText = this.envelopeTextWith(undefined);
     this.wire.settle(handshake);
+  }
+
+  /** `envelopeText` for a call whose caller answers more kinds of request than we do. */
+  envelopeTextWith(capabilities: JsonObject | undefined): string {
+    const members = this.handshake && envelope(this.#server, this.handshake, capabilities);
+    return members ? `,${stringifyJson(members).slice(1, -1)}` : "";
   }
 
   /** Any request but a tool call. It is cancelled at the server when we stop waiting. */

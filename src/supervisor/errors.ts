@@ -1,11 +1,12 @@
 import { UserError } from "../common/errors.ts";
-import { isObject } from "../common/json.ts";
+import { isObject, type JsonObject } from "../common/json.ts";
 import { shellWord } from "../common/shell.ts";
 import type { ServerExit } from "../ipc/shapes/server.ts";
 import { REPLY_TOO_LARGE } from "../keeper/protocol.ts";
 
 export const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;
+const CAPABILITY_MISSING = -32021;
 
 export const seeLogs = (server: string): string =>
   `Run \`mcpkeep logs ${shellWord(server)}\` to see what it wrote.`;
@@ -15,11 +16,28 @@ export class ServerError extends UserError {
   readonly rpcCode: number | undefined;
 
   constructor(server: string, error: unknown) {
-    const { code, message } = isObject(error) ? error : { code: undefined, message: error };
-    const [name, text, hint] = describe(server, code, String(message));
+    const { code, message, data }: JsonObject = isObject(error) ? error : { message: error };
+    const [name, text, hint] =
+      lacking(server, code, data) ?? describe(server, code, String(message));
     super(name, text, { hint });
     this.rpcCode = typeof code === "number" ? code : undefined;
   }
+}
+
+/** The error is `needs_sampling` or `needs_roots`: what only a caller can offer. */
+function lacking(
+  server: string,
+  code: unknown,
+  data: unknown,
+): [string, string, string] | undefined {
+  const required = code === CAPABILITY_MISSING && isObject(data) && data.requiredCapabilities;
+  const name = ["sampling", "roots"].find((each) => isObject(required) && each in required);
+  if (name === undefined) return undefined;
+  return [
+    `needs_${name}`,
+    `${server} needs an MCP client that offers ${name}.`,
+    `Call it from one, through \`mcpkeep mcp --server ${shellWord(server)}\`.`,
+  ];
 }
 
 function describe(server: string, code: unknown, message: string): [string, string, string] {

@@ -26,11 +26,9 @@ export async function answerCall(
   const ask = openAsk(call.shown);
   const questionId = given.questionId ?? ask?.questionId;
   if (ask && ask.questionId === questionId) {
-    const question = questionOf(ask);
-    const filled = action === "accept" && question.mode === "form";
-    const answer = filled
-      ? { action, content: await checked(question, content ?? {}) }
-      : { action };
+    const answer = ask.method
+      ? resultFor(ask.method, given)
+      : await answerTo(questionOf(ask), given);
     if (engine.apply(call, { kind: "answered", questionId, answer, digest })) return;
   }
   const earlier = questionId === undefined ? undefined : call.state.answered?.[questionId];
@@ -44,6 +42,19 @@ export async function answerCall(
   const why = typeof earlier === "string" ? "has already had another answer" : "is not open";
   throw new UserError("stale_question", `Question ${questionId} of call ${call.callId} ${why}.`, {
     hint,
+  });
+}
+
+async function answerTo(question: Question, { action, content }: Answer): Promise<JsonObject> {
+  const filled = action === "accept" && question.mode === "form";
+  return filled ? { action, content: await checked(question, content ?? {}) } : { action };
+}
+
+/** The protocol has no way to decline a request that is no question. */
+function resultFor(method: string, { action, content = {} }: Answer): JsonObject {
+  if (action === "accept" && Object.keys(content).length > 0) return content;
+  throw new UserError("invalid_answer", `The server needs the result of ${method}.`, {
+    hint: "Give that result as the content, or cancel the call.",
   });
 }
 

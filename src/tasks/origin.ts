@@ -1,5 +1,6 @@
-import { isObject, type JsonObject } from "../common/json.ts";
-import type { Hint } from "../ipc/shapes/call.ts";
+import type { JsonObject } from "../common/json.ts";
+import { panelOf } from "../common/panel.ts";
+import type { CallerCapabilities, Hint } from "../ipc/shapes/call.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
 import type { Instance } from "../supervisor/instance.ts";
 import type { Subject } from "./outcomes.ts";
@@ -18,6 +19,8 @@ export interface Origin extends Subject, Caller {
   remote: boolean;
   identity: string;
   launchDigest: string;
+  /** The requests that its caller answers, beyond questions. */
+  capabilities?: CallerCapabilities;
   /** The daemon runs it itself, as the action named by `tool`. */
   action?: true;
   /** The `ui://` resource that shows the call (MCP Apps). */
@@ -55,11 +58,6 @@ export function toolOrigin(caller: Caller, { server }: Instance, tool: Tool): Or
     panel: panelOf(tool),
     ...caller,
   };
-}
-
-function panelOf({ _meta }: Tool): string | undefined {
-  const uri = (isObject(_meta?.ui) ? _meta.ui.resourceUri : undefined) ?? _meta?.["ui/resourceUri"];
-  return typeof uri === "string" && uri.startsWith("ui://") ? uri : undefined;
 }
 
 export function actionOrigin(caller: Caller, tool: string, server = "mcpkeep"): Origin {

@@ -84,10 +84,18 @@ export function readHandle(task: JsonObject): TaskHandle | undefined {
 /** A modern server's `inputRequests`, or the error that ends a call which needs what we can't give. */
 export function readRequests(inputRequests: unknown, call: CallRecord): Request[] | Reply {
   const requests: Request[] = [];
-  const { server } = call.origin.facts;
+  const { server, capabilities } = call.origin.facts;
+  const root = call.instance?.server.root;
   for (const [key, request] of Object.entries(isObject(inputRequests) ? inputRequests : {})) {
     const { method, params } = isObject(request) ? request : ({} as JsonObject);
-    const answer = ownAnswer(call.instance?.server.root, method);
+    const relayed =
+      (method === "sampling/createMessage" && capabilities?.sampling) ||
+      (method === "roots/list" && capabilities?.roots && root === undefined);
+    if (relayed) {
+      requests.push({ key, method, params: isObject(params) ? params : {} });
+      continue;
+    }
+    const answer = ownAnswer(root, method);
     if (!answer && method !== "elicitation/create") {
       const message = `${server} needs ${String(method)}, which mcpkeep does not offer.`;
       return {

@@ -45,7 +45,11 @@ export function sendCall(
     params += `,${toBytes(stringifyJson({ ...state.round, inputResponses }).slice(1, -1))}`;
   }
   if (tool?.execution && wantsLegacyTask(connection, tool)) params += `,"task":{"ttl":${DAY_MS}}`;
-  const meta = `"_meta":{"progressToken":"${id}"${connection.envelopeText}}`;
+  const { capabilities } = origin.facts;
+  const envelope = capabilities
+    ? toBytes(connection.envelopeTextWith(capabilities))
+    : connection.envelopeText;
+  const meta = `"_meta":{"progressToken":"${id}"${envelope}}`;
   const message =
     `{"jsonrpc":"2.0","id":"${id}","method":"tools/call","params":{${params},${meta}}}` as Bytes;
   const { wire } = connection;

@@ -25,6 +25,8 @@ export interface TaskHandle {
 export interface Request {
   key: string;
   params: JsonObject;
+  /** Absent for a question. Any other request is the caller's to answer, with its bare result. */
+  method?: string;
   /** Set in the legacy era, where it is a JSON-RPC request that wants a response. */
   requestId?: string;
   /** Present from the start where no person is needed. */

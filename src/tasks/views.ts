@@ -4,12 +4,15 @@ import type { ErrorInfo } from "../common/errors.ts";
 import { isObject, parseJson, stringifyJson } from "../common/json.ts";
 import { RawJson } from "../common/raw-json.ts";
 import type { Redactor } from "../common/redactor.ts";
-import type { Call, FileReport, LoggedCall, Question } from "../ipc/shapes/call.ts";
+import type { Call, FileReport, InputRequest, LoggedCall, Question } from "../ipc/shapes/call.ts";
 import { hintsOf } from "./origin.ts";
 import type { CallRecord } from "./record.ts";
 import { type Ask, hasEnded, openAsk, stateName } from "./state.ts";
 
-type Particulars = Pick<Call, "error" | "question" | "progress" | "task" | "notice" | "files">;
+type Particulars = Pick<
+  Call,
+  "error" | "question" | "inputRequests" | "progress" | "task" | "notice" | "files"
+>;
 
 const LATE_REPLY = "The server replied after all; its result is recorded here.";
 
@@ -77,6 +80,7 @@ function particulars(call: CallRecord): Particulars {
   return {
     error,
     question: ask && questionOf(ask),
+    inputRequests: ask && shown.asks.filter(({ answer }) => !answer).map(inputRequestOf),
     progress: hasEnded(shown) ? undefined : call.progress,
     task: handle && {
       taskId: handle.taskId,
@@ -88,7 +92,15 @@ function particulars(call: CallRecord): Particulars {
   };
 }
 
-export function questionOf({ questionId, params }: Ask): Question {
+function inputRequestOf({ questionId, key, method, params }: Ask): InputRequest {
+  return { questionId, key, method: method ?? "elicitation/create", params };
+}
+
+export function questionOf({ questionId, method, params }: Ask): Question {
+  if (method) {
+    const message = `The caller's MCP client is to answer ${method}. If it cannot, cancel the call.`;
+    return { questionId, mode: "form", message };
+  }
   const message = typeof params.message === "string" ? params.message : "";
   if (params.mode === "url") return { questionId, mode: "url", message, url: String(params.url) };
   const requestedSchema = isObject(params.requestedSchema) ? params.requestedSchema : undefined;

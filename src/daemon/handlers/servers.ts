@@ -36,10 +36,10 @@ export function serverHandlers(services: Services): HandlersOf<typeof serverMeth
     id: string,
     needs: ListName,
     method: string,
-    params: JsonObject,
+    { input, ...params }: JsonObject & { input?: JsonObject },
   ): Promise<RawJson> => {
     calls.halt.refuseIfActive();
-    return RawJson.of(await (await access.target(session, id)).ask(needs, method, params));
+    return RawJson.of(await (await access.target(session, id)).ask(needs, method, params, input));
   };
 
   const stopAll = async (session: Session, id: string): Promise<void> => {
@@ -81,10 +81,10 @@ export function serverHandlers(services: Services): HandlersOf<typeof serverMeth
       return status(session, id);
     },
 
-    "tools.list": async ({ server, full }, session) => {
+    "tools.list": async ({ server, full, audience }, session) => {
       const { lists, unavailable } = await list(session, "tools", server);
       const tools = lists.flatMap(({ target, items }) =>
-        items.map((tool) => ({
+        (audience === "app" ? target.panelTools() : items).map((tool) => ({
           server: target.server.id,
           name: tool.name,
           hints: hintsOf(marksOf(tool)),
@@ -120,8 +120,8 @@ export function serverHandlers(services: Services): HandlersOf<typeof serverMeth
       };
     },
 
-    "resources.read": ({ server, uri }, session) =>
-      relay(session, server, "resources", "resources/read", { uri }),
+    "resources.read": ({ server, ...params }, session) =>
+      relay(session, server, "resources", "resources/read", params),
 
     "resources.subscribe": async ({ server, uri }, session) => {
       const target = await access.target(session, server);

@@ -42,6 +42,8 @@ export function toolCallHandlers(
         tool,
         (origin = calls.engine.journal.intern(toolOrigin(session.caller, instance, tool))),
       );
+    const { capabilities } = request;
+    if (capabilities) origin = calls.engine.journal.intern({ ...origin.facts, capabilities });
     const { readOnly } = origin.facts;
     if (request.readOnly && !readOnly) {
       throw new UserError(
@@ -74,7 +76,7 @@ export function toolCallHandlers(
     const ahead = lanes.get(request.server);
     const prepare = async (): Promise<{ outcome: Outcome }> => {
       const target = await access.target(session, request.server);
-      const tool = await target.tool(request.tool).finally(() => ahead);
+      const tool = await target.tool(request.tool, request.audience).finally(() => ahead);
       // The same call may have come in on another connection meanwhile.
       return {
         outcome: join(request, args, session) ?? start(request, args, session, target, tool),
@@ -95,7 +97,7 @@ export function toolCallHandlers(
       const target = preparing.get(session)?.has(request.server)
         ? undefined
         : access.cached(session, request.server);
-      const tool = target?.storedTool(request.tool);
+      const tool = target?.storedTool(request.tool, request.audience);
       return target && tool
         ? start(request, args, session, target, tool)
         : prepareAndStart(request, args, session);

@@ -1,6 +1,14 @@
 import { z } from "zod";
 import { MAX_TIMER_MS } from "../../common/limits.ts";
-import { call, callState, jsonObject, loggedCall, time } from "../shapes/call.ts";
+import {
+  call,
+  callerCapabilities,
+  callState,
+  jsonObject,
+  loggedCall,
+  time,
+} from "../shapes/call.ts";
+import { audience } from "../shapes/server.ts";
 import type { Methods } from "./define.ts";
 
 export const callId = z
@@ -46,6 +54,10 @@ export const callMethods = {
       background,
       timeoutMs,
       readOnly: z.boolean().optional().describe("Refuses a tool that is not marked read-only"),
+      audience: audience.optional(),
+      capabilities: callerCapabilities
+        .optional()
+        .describe("What else the caller answers: with `calls.answer`, the result as `content`"),
     }),
     result: call,
   },

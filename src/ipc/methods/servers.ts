@@ -1,12 +1,24 @@
 import { z } from "zod";
 import { errorInfo, hint, jsonObject } from "../shapes/call.ts";
 import { problem } from "../shapes/entry.ts";
-import { era, prompt, resource, resourceTemplate, serverStatus, tool } from "../shapes/server.ts";
+import {
+  audience,
+  era,
+  prompt,
+  resource,
+  resourceTemplate,
+  serverStatus,
+  tool,
+} from "../shapes/server.ts";
 import type { Methods } from "./define.ts";
 
 const server = z.string();
 const byId = z.strictObject({ id: z.string() });
 const oneOrAll = z.strictObject({ server: server.optional() });
+const input = z
+  .strictObject({ inputResponses: jsonObject.optional(), requestState: z.string().optional() })
+  .optional()
+  .describe("Lets the server's `input_required` result come back, and carries the answers to one");
 const unavailable = z
   .array(z.object({ server, error: errorInfo }))
   .describe("Servers that could not be listed, when all were asked for");
@@ -58,7 +70,10 @@ export const serverMethods = {
   "tools.list": {
     summary: "Lists tools from the catalogue. A server that has none yet is discovered first.",
     agents: true,
-    params: oneOrAll.extend({ full: z.boolean().default(false).describe("Adds `definition`") }),
+    params: oneOrAll.extend({
+      full: z.boolean().default(false).describe("Adds `definition`"),
+      audience: audience.optional(),
+    }),
     result: z.object({
       tools: z.array(
         z.object({ server, name: z.string(), hints: z.array(hint), definition: tool.optional() }),
@@ -96,7 +111,7 @@ export const serverMethods = {
   "resources.read": {
     summary: "Reads a resource.",
     agents: true,
-    params: z.strictObject({ server, uri: z.string() }),
+    params: z.strictObject({ server, uri: z.string(), input }),
     result: z.looseObject({ contents: z.array(z.looseObject({ uri: z.string() })) }),
   },
   "resources.subscribe": {
@@ -118,6 +133,7 @@ export const serverMethods = {
       server,
       name: z.string(),
       arguments: z.record(z.string(), z.string()).optional(),
+      input,
     }),
     result: z.looseObject({
       description: z.string().optional(),

@@ -36,6 +36,19 @@ const question = z.object({
   url: z.string().optional(),
 });
 
+/** What a caller may offer to answer, beyond questions. Only a 2026-07-28 server is told per call. */
+export const callerCapabilities = z.strictObject({
+  sampling: jsonObject.optional(),
+  roots: jsonObject.optional(),
+});
+
+const inputRequest = z.object({
+  questionId: z.string(),
+  key: z.string().describe("The server's own name for it"),
+  method: z.string(),
+  params: jsonObject,
+});
+
 export const progress = z.object({
   progress: z.number().optional(),
   total: z.number().optional(),
@@ -63,6 +76,10 @@ export const call = z.object({
   result: toolResult.optional().describe("The server's result, whole"),
   error: errorInfo.optional(),
   question: question.optional(),
+  inputRequests: z
+    .array(inputRequest)
+    .optional()
+    .describe("All that is unanswered, as the server put it, in order. `question` is the first"),
   progress: progress.optional(),
   task: z
     .object({ taskId: z.string(), status: z.string(), statusMessage: z.string().optional() })
@@ -95,6 +112,8 @@ export type LoggedCall = z.output<typeof loggedCall>;
 export type CallStateName = z.output<typeof callState>;
 export type Hint = z.output<typeof hint>;
 export type Question = z.output<typeof question>;
+export type InputRequest = z.output<typeof inputRequest>;
+export type CallerCapabilities = z.output<typeof callerCapabilities>;
 export type Progress = z.output<typeof progress>;
 export type FileReport = z.output<typeof fileReport>;
 export type ToolResult = z.output<typeof toolResult>;

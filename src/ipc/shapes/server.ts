@@ -17,6 +17,10 @@ export const serverState = z.enum([
   "needs_login",
 ]);
 
+export const audience = z
+  .enum(["model", "app"])
+  .describe("app: the tools that are for their server's panels, for a caller that hosts those");
+
 const exit = z.object({
   at: time,
   code: z.int().nullable(),
