@@ -2,6 +2,7 @@
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
 import { buildBuiltin } from "./build-builtin.ts";
+import { buildConsole } from "./build-console.ts";
 import { buildLauncher } from "./build-launcher.ts";
 
 const programs = [
@@ -35,4 +36,5 @@ await Promise.all(
   ),
 );
 await buildLauncher();
+await buildConsole();
 await buildBuiltin();

@@ -82,8 +82,9 @@ export class CallRows {
       ofOrigin.add(`${column} = ?`, filter[column]);
     }
     if (filter.mutating !== undefined) ofOrigin.add("read_only = ?", Number(!filter.mutating));
-    if (filter.panelReads !== undefined)
-      ofOrigin.add("(read_only AND from_panel) = ?", Number(filter.panelReads));
+    if (filter.fromPanel !== undefined)
+      ofOrigin.add("(parent_call_id IS NOT NULL) = ?", Number(filter.fromPanel));
+    ofOrigin.add("parent_call_id = ?", filter.parentCallId);
     ofOrigin.add("role IS ?", scope?.role);
     ofOrigin.add("workspace IS ?", scope?.workspace);
 

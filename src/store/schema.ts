@@ -14,7 +14,7 @@ const MIGRATIONS = [
     role TEXT AS (origin ->> 'role') STORED,
     run TEXT AS (origin ->> 'run') STORED,
     read_only INTEGER AS (origin ->> 'readOnly') STORED,
-    from_panel INTEGER AS (origin ->> 'parentCallId' IS NOT NULL) STORED
+    parent_call_id TEXT AS (origin ->> 'parentCallId') STORED
   );
 
   -- The payloads come last, so that a listing never reads their overflow pages.

@@ -74,6 +74,11 @@ export class Connector {
     this.#eras.delete(server.catalogueKey);
   }
 
+  /** After a logout: the next login, perhaps of another account, must not carry the session on. */
+  forgetSession(server: ResolvedServer): void {
+    this.#sessions.delete(server.identity);
+  }
+
   async #openStdio(
     attempt: Attempt,
     launch: StdioLaunch,
@@ -113,7 +118,7 @@ export class Connector {
     const fetch = this.#deps.authorize(server, launch, serverFetch(server.id, launch));
     const wire = new HttpWire(server.id, launch.url, fetch, session?.id ?? newId("h"));
     attempt.onWire(wire);
-    void wire.ended.then(() => this.#sessions.delete(server.identity));
+    void wire.ended.then(() => this.forgetSession(server));
     if (session) return this.resume(wire, server, session.handshake);
 
     const connection = new Connection(wire, server, this.#deps);

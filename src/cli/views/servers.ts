@@ -45,7 +45,10 @@ export function serverListing({ servers, problems }: Result<"servers.list">): Li
   return [
     rows.length > 0
       ? table(Object.keys(COLUMNS), rows, ["SPACE", "NAME", "ERA", "LATENCY", "CALLS"])
-      : "No servers yet. `mcpkeep add` adds one, and `mcpkeep import` brings in those of your agents.",
+      : [],
+    servers.every(({ space }) => space === "builtin")
+      ? "No servers yet of your own. `mcpkeep add` adds one, and `mcpkeep import` brings in those of your agents."
+      : [],
     servers.map(troubleOf),
     problemLines(problems),
   ];

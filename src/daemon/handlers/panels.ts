@@ -40,11 +40,14 @@ export function panelHandlers(services: Services): HandlersOf<typeof panelMethod
       };
     },
 
-    "panels.call": async ({ callId, parentCallId, tool: name, ...patience }, session, raw) => {
+    "panels.call": async (
+      { callId, parentCallId, tool: name, ...patience },
+      session,
+      args = NO_ARGUMENTS,
+    ) => {
       const parent = originOf(session, parentCallId);
       const { server, workspace, run } = parent;
       const caller = { client: "panel", agent: false, workspace, run };
-      const args = raw("arguments") ?? NO_ARGUMENTS;
       const join = (): CallRecord | undefined =>
         calls.join(callId, { server, tool: name }, caller, args);
       const start = async (): Promise<CallRecord> => {
