@@ -7,6 +7,7 @@ import { crc32 } from "node:zlib";
 import { type Entry, fromFdPromise, type ZipFile } from "yauzl";
 import { codeOf, messageOf, UserError } from "../common/errors.ts";
 import { MIB } from "../common/limits.ts";
+import { markShipped } from "./own-files.ts";
 
 const MAX_UNPACKED_BYTES = 1024 * MIB;
 const MAX_ENTRIES = 100_000;
@@ -62,10 +63,9 @@ export class Archive {
       for (let file; (file = files.pop());) {
         const runs = file.path === program || (modeOf(file.entry) & 0o111) !== 0;
         const options = { flags: "wx", mode: runs ? 0o700 : 0o600 };
-        await pipeline(
-          this.#bytes(file.entry),
-          createWriteStream(join(folder, file.path), options),
-        );
+        const path = join(folder, file.path);
+        await pipeline(this.#bytes(file.entry), createWriteStream(path, options));
+        await markShipped(path);
       }
     };
     const writeAll = async (): Promise<void> => {

@@ -11,6 +11,7 @@ import { changesKey, type Consent, requireConsent, requireSuccessor } from "./co
 import { factsOf, type Installed } from "./installed.ts";
 import { Library } from "./library.ts";
 import type { Installation, StoredSetting } from "./model.ts";
+import { carryOwnFiles } from "./own-files.ts";
 import { carriedOver, formOf, type Given, settle } from "./settings.ts";
 import { locate } from "./source.ts";
 
@@ -85,6 +86,7 @@ export class Installer {
       const folder = installed.folderOf(record);
       try {
         await archive.unpack(folder, manifest.program && join(".", manifest.program));
+        if (old) await carryOwnFiles(installed.folderOf(old), folder);
         return await this.#commit(record, old, kept);
       } catch (error) {
         await rm(folder, { recursive: true, force: true });

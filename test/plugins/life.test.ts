@@ -1,5 +1,5 @@
-import { existsSync, readFileSync } from "node:fs";
-import { basename } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../fixtures/servers/index.ts";
 import { rig } from "./bundles.ts";
@@ -65,6 +65,24 @@ test("a copy keeps its files through an update, and is named as covering the plu
     space: "user",
   });
   expect((await report()).edition).toBe("1.0.0");
+});
+
+test("what a plugin wrote into its folder lasts through updates, and its old code does not", async () => {
+  const { box, signed, install } = await rig();
+  const first = await install(await signed({}, { "old.js": "" }));
+  const write = (path) => box.write(relative(box.root, join(first.folder, path)), "written");
+  for (const path of ["data/notes.db", "edition.txt", ".venv/bin/python"]) write(path);
+
+  await install(await signed({ version: "2.0.0" }));
+  const { folder } = await install(await signed({ version: "3.0.0" }));
+  expect(readdirSync(folder).sort()).toEqual([
+    "data",
+    "edition.txt",
+    "manifest.json",
+    "server.mjs",
+  ]);
+  expect(readFileSync(join(folder, "data/notes.db"), "utf8")).toBe("written");
+  expect(readFileSync(join(folder, "edition.txt"), "utf8")).toBe("3.0.0");
 });
 
 test("an update must be of the plugin that it names", async () => {

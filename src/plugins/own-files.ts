@@ -1,0 +1,32 @@
+// Many servers keep their data beside their code. An update must not lose it.
+import { link, lstat, mkdir, readdir, utimes } from "node:fs/promises";
+import { join } from "node:path";
+import { codeOf } from "../common/errors.ts";
+import { isMissing } from "../config/text-file.ts";
+
+/** The time that every unpacked file is given. A file with any other was written by the plugin. */
+const SHIPPED = new Date("2000-01-01T00:00:00Z");
+/** What runtimes build for one version's code. */
+const CACHES = new Set([".venv", "__pycache__", "node_modules"]);
+
+export const markShipped = (file: string): Promise<void> => utimes(file, SHIPPED, SHIPPED);
+
+/** As hard links, so that what a call still writes to them on the old version is kept too. */
+export async function carryOwnFiles(from: string, to: string): Promise<void> {
+  for (const found of (await readdir(from, { withFileTypes: true }).catch(passOver)) ?? []) {
+    const [source, target] = [join(from, found.name), join(to, found.name)];
+    const carry = async (): Promise<void> => {
+      if ((await lstat(source)).mtime.getTime() === SHIPPED.getTime()) return;
+      await mkdir(to, { recursive: true, mode: 0o700 });
+      await link(source, target);
+    };
+    if (found.isFile()) await carry().catch(passOver);
+    else if (found.isDirectory() && !CACHES.has(found.name)) await carryOwnFiles(source, target);
+  }
+}
+
+/** A file may have gone meanwhile, and the new version's own files win. */
+function passOver(error: unknown): undefined {
+  if (isMissing(error) || codeOf(error) === "EEXIST") return undefined;
+  throw error;
+}
