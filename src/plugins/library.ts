@@ -15,12 +15,17 @@ const FORMAT = 1;
 const MAX_INDEX_BYTES = 2 * MIB;
 const MAX_REASONS = 100;
 
+const optionalText = z
+  .string()
+  .nullish()
+  .transform((text) => text ?? undefined);
+
 const listing = z.object({
   name: z.string().min(1),
-  displayName: z.string().optional(),
+  displayName: optionalText,
   version: z.string().min(1),
-  description: z.string().default(""),
-  author: z.string().optional(),
+  description: optionalText.transform((text) => text ?? ""),
+  author: optionalText,
   url: z.string().min(1),
   sha256,
 });
@@ -77,7 +82,7 @@ export async function readIndex(url: URL): Promise<Index> {
   const index = readDocument(await buffer(readSource(url, MAX_INDEX_BYTES)), refusal);
   if (!isObject(index) || !Array.isArray(index.plugins))
     throw refusal('It has no list of "plugins".');
-  if (index.version !== FORMAT)
+  if (Number(index.version) !== FORMAT)
     throw refusal(`This mcpkeep reads those with "version": ${FORMAT}.`);
 
   const plugins = new Map<string, Index["plugins"][number]>();

@@ -16,17 +16,29 @@ const launch = z.object({
   env: z.record(word.regex(/^[^=]+$/), word).optional(),
 });
 
-const option = z.object({
-  type: setting.shape.type,
-  title: z.string(),
-  description: z.string().default(""),
-  required: z.boolean().default(false),
-  multiple: z.boolean().default(false),
-  sensitive: z.boolean().default(false),
-  min: z.coerce.number().optional(),
-  max: z.coerce.number().optional(),
-  default: settingValue.optional(),
-});
+/** The reader gives a number such as 1.0 as its text. */
+const numeral = z
+  .string()
+  .regex(/^-?\d{1,15}(\.\d+)?(e[+-]?\d+)?$/i)
+  .transform(Number);
+const bound = z.union([z.number(), numeral]).optional();
+
+const option = z
+  .object({
+    type: setting.shape.type,
+    title: z.string(),
+    description: z.string().default(""),
+    required: z.boolean().default(false),
+    multiple: z.boolean().default(false),
+    sensitive: z.boolean().default(false),
+    min: bound,
+    max: bound,
+    default: settingValue.optional(),
+  })
+  .transform((fields) => {
+    const number = fields.type === "number" ? numeral.safeParse(fields.default).data : undefined;
+    return { ...fields, default: number ?? fields.default };
+  });
 
 /** The part of an MCPB manifest that decides anything here. */
 const written = z.object({

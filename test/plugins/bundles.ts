@@ -132,6 +132,6 @@ export async function site(routes) {
     else response.end(Buffer.isBuffer(route) ? route : JSON.stringify(route));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   return { url: `http://127.0.0.1:${server.address().port}`, requests };
 }

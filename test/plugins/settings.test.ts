@@ -4,8 +4,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Expander } from "../../src/config/expander.ts";
 import { entryOf } from "../../src/plugins/launch.ts";
+import { readManifest } from "../../src/plugins/manifest.ts";
 import { atTerminal } from "../cli/terminal.ts";
-import { option, rig } from "./bundles.ts";
+import { manifest, option, rig } from "./bundles.ts";
 
 const TOKEN = "tok-$&-${env:HOME}-0123456789";
 
@@ -68,6 +69,12 @@ test("settings are checked, reach the server, and keep their secrets", async () 
   expect(await secrets()).toEqual([]);
 });
 
+test("a manifest with a byte order mark and numbers such as 5.0 reads like a plain one", () => {
+  const plain = JSON.stringify(manifest(FIELDS));
+  const saved = `\uFEFF${plain.replace(/:(\d+)/g, ":$1.0")}\r\n`;
+  expect(readManifest(Buffer.from(saved), "")).toEqual(readManifest(Buffer.from(plain), ""));
+});
+
 test("a manifest reaches none of the person's secrets or variables", async () => {
   const { client, signed, install, report } = await rig({ PRIVATE: "private" });
   await client.request("secrets.set", { name: "other", value: "someone else's" });
@@ -106,8 +113,8 @@ test("any value arrives as it was typed, also next to a secret", async () => {
       { key: "b", value: b },
       { key: "s", secrets: ["s"] },
     ];
-    const manifest = { launch: { command: "node", args, env: {} }, options };
-    const { transport } = entryOf({ manifest, settings }, "/folder");
+    const read = { launch: { command: "node", args, env: {} }, options };
+    const { transport } = entryOf({ manifest: read, settings }, "/folder");
     const expander = new Expander(
       { id: "p" },
       { env: { "mcpkeep.unset": "" } },

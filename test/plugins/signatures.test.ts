@@ -48,6 +48,8 @@ test("a bundle that was changed after signing is refused, whatever the flags", a
     const attempt = install(altered(box, file, change), { allowUnsigned: true });
     await expect(attempt, name).rejects.toMatchObject({ code: "bad_signature" });
   }
+  const unmarked = altered(box, file, flipping(header));
+  await expect(install(unmarked, { allowUnsigned: true })).rejects.toThrow("not a whole zip");
   const impostor = await publisher(box);
   await expect(install(impostor.sign(altered(box, file, flipping(60))))).rejects.toThrow(
     "signed again",
