@@ -34,6 +34,7 @@ export async function killRepeatedly(
     const [moment, awaited] = [random.fraction(), random.pick(world.servers).id];
     const drawn = mode === "all" ? random.pick(ANY_VICTIMS) : ["daemon"];
     const victims = early ? ["daemon"] : drawn;
+    const ends = random.pick([1, 1, 3, 8]);
     const era = random.pick(["legacy", "modern"]);
 
     if (early) {
@@ -43,8 +44,7 @@ export async function killRepeatedly(
       const began = performance.now();
       await world.client.request("daemon.status");
       if (justStarted) startUpMs = performance.now() - began;
-      // Waiting for a call to end keeps work moving between kills, however slow the machine.
-      await once(workload, awaited, { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {});
+      await callsEnded(workload, awaited, ends);
       await sleep(moment * 60);
     }
     await strike(world, victims, era);
@@ -55,6 +55,12 @@ export async function killRepeatedly(
     if (kill % 50 === 0) console.log(`${kill} kills, ${workload.calls.length} calls`);
   }
   return tally;
+}
+
+/** Waiting for calls to end keeps work moving between kills, however slow the machine. */
+async function callsEnded(workload: Workload, server: string, count: number): Promise<void> {
+  const patience = { signal: AbortSignal.timeout(PATIENCE_MS) };
+  for (let n = 0; n < count; n++) await once(workload, server, patience).catch(() => {});
 }
 
 async function strike(world: World, victims: string[], era: string): Promise<void> {

@@ -25,10 +25,12 @@ export async function judge(world: World, { calls }: Workload, mode: string): Pr
     const flawless = mode === "daemon" && !server.http;
     const runs = countBy(server.book.entries("run"), ({ tag }) => tag);
     const answers = countBy(server.book.entries("answer"), ({ tag, round }) => nameFor(tag, round));
+    const done = countBy(server.book.entries("done"), ({ tag }) => tag);
     const own = calls.filter((call) => call.server === server);
     for (const call of own) {
       const seen = {
         runs: runs.get(call.tag) ?? 0,
+        done: done.has(call.tag),
         answers: Math.max(...[1, 2].map((round) => answers.get(nameFor(call.tag, round)) ?? 0)),
       };
       const fault = faultOf(call, seen, flawless) ?? (flawless && (await forgotten(world, call)));
@@ -47,7 +49,7 @@ export async function judge(world: World, { calls }: Workload, mode: string): Pr
   return faults;
 }
 
-function faultOf(call, { runs, answers }, flawless: boolean): string | undefined {
+function faultOf(call, { runs, answers, done }, flawless: boolean): string | undefined {
   const { outcome, tool } = call;
   const mayRepeat = HARMLESS.includes(tool) && !flawless;
   if (runs > 1 && !mayRepeat) return `ran ${runs} times`;
@@ -59,9 +61,9 @@ function faultOf(call, { runs, answers }, flawless: boolean): string | undefined
   }
   const ending = `is ${outcome.state}: ${outcome.error?.message}`;
   if (flawless || outcome.state === "cancelled") return ending;
-  // "Failed" tells the caller that a change did not happen.
-  if (outcome.state === "failed" && runs > 0 && !tool.startsWith("read"))
-    return `ran, but ${ending}`;
+  // "Failed" tells the caller that nothing changed. A modern `ask` acts only in its last round.
+  const acted = tool === "ask" && call.server.era === "modern" ? done : runs > 0;
+  if (outcome.state === "failed" && acted && !tool.startsWith("read")) return `ran, but ${ending}`;
   return undefined;
 }
 

@@ -28,7 +28,7 @@ export class World {
         const http = transport === "http" ? await httpMock(box, options) : undefined;
         const id = `${era}-${transport}`;
         box.define({ [id]: http?.entry ?? mock(options) });
-        world.servers.push({ id, book, http });
+        world.servers.push({ id, era, book, http });
       }
     }
     world.startDaemon();

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { httpMock, mock } from "../fixtures/servers/index.ts";
+import { gate, httpMock, mock } from "../fixtures/servers/index.ts";
 import { rawSocket } from "../fixtures/servers/raw-socket.ts";
 import { errorOf, EVERY_KIND, HTTP, rig, STDIO } from "../fixtures/servers/rig.ts";
 import { textOf } from "../support/index.ts";
@@ -96,6 +96,25 @@ test.each([
   await s.client.request("servers.restart", { id: "app" });
   expect((await s.call("report", {}, { server: "app" })).result.structuredContent.era).toBe(to);
 });
+
+test.each(["modern", "both"])(
+  "a server killed as it starts is not taken for an old one: %s",
+  async (era) => {
+    const s = await rig({ era, startGate: (box) => gate(box, "start").file });
+    const start = gate(s.box, "start");
+    start.open();
+    await s.call("echo");
+    await s.client.request("servers.stop", { id: "s" });
+
+    start.close();
+    const interrupted = s.call("echo");
+    await expect.poll(() => s.book.pids()).toHaveLength(2);
+    await s.kill("server");
+    start.open();
+    expect((await interrupted).error?.code).not.toBe("unsupported_version");
+    expect((await s.call("report")).result.structuredContent.era).toBe("modern");
+  },
+);
 
 test("the old HTTP+SSE transport is refused by name", async () => {
   const s = await rig({ transport: "http", oldSse: true });

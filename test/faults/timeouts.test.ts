@@ -22,6 +22,18 @@ test.each(STDIO)("a slow $era start goes on when its first caller gives up", asy
   expect(s.book.runs("given-up")).toBe(0);
 });
 
+test("a first start that outlasts the wait for a greeting still finds the right era", async () => {
+  const s = await rig();
+  const eras = { legacy: "legacy", modern: "modern", both: "modern" };
+  const found = async ([server, expected]) => {
+    const { command, args } = mock({ era: server });
+    const download = `[ -e downloaded ] || sleep 6; touch downloaded; exec "$0" "$@"`;
+    s.box.define({ [server]: { command: "sh", args: ["-c", download, command, ...args] } });
+    expect((await s.call("report", {}, { server })).result.structuredContent.era).toBe(expected);
+  };
+  await Promise.all(Object.entries(eras).map(found));
+});
+
 test("a server that never answers its greeting holds up no other, and times out by name", async () => {
   const s = await rig();
   const mute = mock({ ignore: "initialize,server/discover" });
