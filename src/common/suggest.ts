@@ -5,7 +5,10 @@ const MAX_COMPARED_LENGTH = 200;
 /** The names that `typed` most likely meant, nearest first. */
 export function nearestNames(typed: string, names: Iterable<string>, limit = 3): string[] {
   const wanted = typed.slice(0, MAX_COMPARED_LENGTH).toLowerCase();
-  const tolerance = Math.max(2, Math.floor(wanted.length / 3));
+  const tolerance = Math.max(
+    Math.min(2, Math.floor(wanted.length / 2)),
+    Math.floor(wanted.length / 3),
+  );
   const scored: { name: string; cost: number }[] = [];
   for (const name of names) {
     const known = name.toLowerCase();

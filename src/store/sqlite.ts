@@ -4,14 +4,13 @@ import { messageOf, UserError } from "../common/errors.ts";
 import { migrate, SCHEMA_VERSION } from "./schema.ts";
 
 const SQLITE_BUSY = 5;
-const SQLITE_CORRUPT = 11;
-const SQLITE_NOTADB = 26;
 
 const resultCode = (error: unknown): number =>
   ((error as { errcode?: number }).errcode ?? 0) & 0xff;
 
+// By SQLite's own words for CORRUPT and NOTADB, since an error of `all()` comes without its code.
 export const isDamage = (error: unknown): boolean =>
-  resultCode(error) === SQLITE_CORRUPT || resultCode(error) === SQLITE_NOTADB;
+  /malformed|not a database/.test(messageOf(error));
 
 export function connect(file: string): DatabaseSyncInstance {
   return new DatabaseSync(file, { timeout: 5000 });

@@ -84,6 +84,8 @@ function pruneIfTooLarge(): void {
 
 parentPort?.on("message", (request: WriterRequest) => {
   if (request === "close") {
+    // So that the one file is a whole backup.
+    attempt(() => db.exec("PRAGMA wal_checkpoint(TRUNCATE)"));
     db.close();
     return parentPort?.close();
   }

@@ -23,6 +23,9 @@ interface Pending {
   settle(outcome: JsonObject | Error): void;
 }
 
+/** How long a cancelled call that has not replied counts as one that may still ask something. */
+const ABANDONED_MS = 30_000;
+
 /** The requests during which a server may ask the person something, besides a tool call. */
 const MAY_ASK = new Set(["resources/read", "prompts/get"]);
 
@@ -43,6 +46,7 @@ export class Connection implements WireListener {
   readonly #signals: Signals;
   readonly #log: Logger;
   readonly #pending = new Map<string, Pending>();
+  readonly #abandoned = new Set<string>();
   #envelope: JsonObject | undefined;
 
   constructor(wire: Wire, server: ResolvedServer, deps: { signals: Signals; log: Logger }) {
@@ -102,7 +106,7 @@ export class Connection implements WireListener {
       };
       const giveUp = (reason: Error): void => {
         settle(reason);
-        this.wire.cancel(id, "no longer needed");
+        void this.wire.cancel(id, "no longer needed");
       };
       const onAbort = (): void => giveUp(signal?.reason as Error);
       const onTimeout = (): void =>
@@ -113,6 +117,18 @@ export class Connection implements WireListener {
       const request = { jsonrpc: "2.0", id, method, params: { ...params, _meta: this.#envelope } };
       this.wire.request(id, toBytes(stringifyJson(request)));
     });
+  }
+
+  /** Cancels a tool call. The server may go on with it all the same. */
+  abandon(id: string): void {
+    this.#abandoned.add(id);
+    setTimeout(() => this.#abandoned.delete(id), ABANDONED_MS).unref();
+    void this.wire.cancel(id, "cancelled by the caller");
+  }
+
+  /** Notes that a tool call can no longer be the cause of a question. */
+  concluded(id: string): void {
+    this.#abandoned.delete(id);
   }
 
   respond(key: string, requestId: string, outcome: { result: unknown } | { error: unknown }): void {
@@ -157,7 +173,9 @@ export class Connection implements WireListener {
       return this.respond(key, requestId, { error });
     }
     const { process } = this.wire.route;
-    const otherRequests = [...this.#pending.values()].some(({ method }) => MAY_ASK.has(method));
+    const otherRequests =
+      this.#abandoned.size > 0 ||
+      [...this.#pending.values()].some(({ method }) => MAY_ASK.has(method));
     const question = { process, key, requestId, params: request.params, during, otherRequests };
     this.#signals.emit("question", this.#server.identity, question);
   }

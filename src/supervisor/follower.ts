@@ -110,7 +110,7 @@ export class Follower {
       resourceSubscriptions: uris.length > 0 ? uris : undefined,
     };
     const inherited = wire instanceof StdioWire ? wire.note.listenId : undefined;
-    if (inherited) wire.cancel(inherited, "replaced");
+    if (inherited) void wire.cancel(inherited, "replaced");
     this.#listening.abort(new Error("replaced"));
     const { signal } = (this.#listening = new AbortController());
 

@@ -51,7 +51,7 @@ export class Health {
         (error: unknown) => error instanceof ServerError,
       );
     const signs = (): number => connection.heard + this.calls;
-    const before = signs();
+    let before = signs();
     const ping = connection.modern ? "server/discover" : "ping";
     this.#probing = true;
     if (!(await answers(ping, PROBE_PATIENCE_MS))) {
@@ -59,9 +59,12 @@ export class Health {
       const list = LIST_NAMES.map((name) => LISTS[name]).find((l) =>
         connection.capability(l.capability),
       );
-      const timer = setTimeout(() => this.#setUnresponsive(signs() === before), PROBE_PATIENCE_MS);
+      const timer = setInterval(() => {
+        this.#setUnresponsive(signs() === before);
+        before = signs();
+      }, PROBE_PATIENCE_MS);
       await answers(list?.method ?? ping);
-      clearTimeout(timer);
+      clearInterval(timer);
     }
     if (connection !== this.#connection) return;
     this.#probing = false;

@@ -11,6 +11,7 @@ import { isObject, stringifyJson, tagIntegers, tryParseJson } from "../common/js
 import { memberText } from "../common/json-scan.ts";
 import { shellWord } from "../common/shell.ts";
 import { exactFetch, NetworkError } from "./http-fetch.ts";
+import { persist } from "./persist.ts";
 import {
   cancellation,
   type Handshake,
@@ -23,6 +24,7 @@ import {
 
 const LATE_REPLY_WAIT_MS = 600_000;
 const GOODBYE_WAIT_MS = 1000;
+const TOO_MANY_REQUESTS = 429;
 const QUESTION_LINE = /^data:(.*"elicitation\/create".*)$/gm;
 
 /** One session with a Streamable HTTP server, on the SDK's transport. */
@@ -40,6 +42,7 @@ export class HttpWire implements Wire {
   #transport: StreamableHTTPClientTransport | undefined;
   #modern = false;
   #expired = false;
+  #closed = false;
   #onEnded: (nothing: undefined) => void = () => {};
 
   constructor(server: string, url: string, fetch: Fetch, session: string) {
@@ -79,22 +82,23 @@ export class HttpWire implements Wire {
       .catch((error: unknown) => this.#fail(id, this.#classify(error)));
   }
 
-  cancel(id: string, reason: string): void {
+  async cancel(id: string, reason: string): Promise<void> {
     const hangUp = (): void => {
       this.#open.get(id)?.abort();
       this.#finish(id);
     };
     // In the modern era, closing the request's stream is the cancellation.
     if (this.#modern) return hangUp();
-    this.#post(cancellation(id, reason));
     setTimeout(hangUp, LATE_REPLY_WAIT_MS).unref();
+    await this.#post(cancellation(id, reason));
   }
 
   respond(_key: string, message?: string): void {
-    if (message !== undefined) this.#post(message);
+    if (message !== undefined) void this.#post(message);
   }
 
   async close(): Promise<void> {
+    this.#closed = true;
     const goodbye = this.#transport?.terminateSession().catch(() => {});
     await Promise.race([goodbye, new Promise((resolve) => setTimeout(resolve, GOODBYE_WAIT_MS))]);
     await this.#transport?.close();
@@ -130,9 +134,12 @@ export class HttpWire implements Wire {
     return false;
   }
 
-  #post(message: string): void {
-    // If this is lost, so is the request it concerns, and that is reported.
-    this.#transport?.send(forSdk(message)).catch(() => {});
+  /** A response or a cancellation. Its request lives on, so it is tried until it gets through. */
+  async #post(message: string): Promise<void> {
+    await persist(
+      async () => this.#transport?.send(forSdk(message)),
+      (error) => !this.#closed && !this.#expired && this.#classify(error).kind !== "refused",
+    );
   }
 
   #receive(message: JSONRPCMessage): void {
@@ -173,11 +180,14 @@ export class HttpWire implements Wire {
     if (cause instanceof NetworkError) return { kind: cause.connected ? "lost" : "unsent", error };
     if (cause instanceof UserError) return { kind: "refused", error };
     if (!(cause instanceof SdkHttpError) || cause.status >= 500) return { kind: "lost", error };
-    // The spec says 404 for a forgotten session. The SDK's own examples say 400.
-    const forgotten =
-      cause.status === 404 ||
-      (cause.status === 400 && /session|not initialized/i.test(cause.message));
-    if (!forgotten || this.#transport?.sessionId === undefined) return { kind: "refused", error };
+    if (cause.status === TOO_MANY_REQUESTS) return { kind: "unsent", error };
+    // The spec says 404 for a forgotten session. The SDK's own examples say 400, and so does a
+    // server that has been moved to the other era.
+    const stale =
+      (cause.status === 404 && this.#transport?.sessionId !== undefined) ||
+      (cause.status === 400 &&
+        /session|not initialized|protocol version|-32022/i.test(cause.message));
+    if (!stale) return { kind: "refused", error };
     this.#expired = true;
     this.#onEnded(undefined);
     return { kind: "unsent", error };

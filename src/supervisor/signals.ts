@@ -13,7 +13,7 @@ export interface ServerQuestion {
   params: JsonObject;
   /** The wire id of the request that it belongs to, where the transport shows that. */
   during?: string;
-  /** Whether a request other than a tool call is open, which could be its cause as well. */
+  /** Whether a cancelled call, or a request that is no tool call, could be its cause as well. */
   otherRequests: boolean;
 }
 

@@ -79,7 +79,7 @@ export class StdioWire implements Wire {
     else this.#link.send("request", this.route.process, id, options.note, message);
   }
 
-  cancel(id: string, reason: string): void {
+  async cancel(id: string, reason: string): Promise<void> {
     this.#write(toBytes(cancellation(id, reason)));
   }
 

@@ -56,7 +56,8 @@ export interface Wire {
   /** Takes the wire back from the SDK, or resumes it from a kept handshake. */
   settle(handshake: Handshake): void;
   request(id: string, message: Bytes, options?: RequestOptions): void;
-  cancel(id: string, reason: string): void;
+  /** Resolves once the server can be taken to know. Never rejects. */
+  cancel(id: string, reason: string): Promise<void>;
   /** Without a message, it only forgets the question. */
   respond(key: string, message?: string): void;
   close(urgently?: boolean): Promise<void>;

@@ -1,9 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { errorInfo, UserError } from "../common/errors.ts";
+import type { JsonObject } from "../common/json.ts";
 import { RawJson } from "../common/raw-json.ts";
 import type { Connection } from "../supervisor/connection.ts";
 import { ServerError } from "../supervisor/errors.ts";
 import type { Instance } from "../supervisor/instance.ts";
+import { persist } from "../supervisor/persist.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Engine } from "./engine-port.ts";
 import type { Effect, Reply } from "./machine.ts";
@@ -15,7 +16,6 @@ import { type Ask, type Departure, departureOf } from "./state.ts";
 import { TaskWatcher } from "./task-watcher.ts";
 
 const TASK_REQUEST = { timeoutMs: 30_000 };
-const RETRY_MS = 1000;
 
 /** Carries out what the state machine decides. */
 export class Effects {
@@ -51,7 +51,9 @@ export class Effects {
         );
       case "cancelRequest": {
         const id = wireId(call.callId, effect.departure.send);
-        this.#connection(call, effect.departure)?.wire.cancel(id, "cancelled by the caller");
+        this.#connection(call, effect.departure)?.abandon(id);
+        // One that was waiting for an answer has been told "cancel", and is not expected to ask on.
+        if (effect.wasAsking) this.#connection(call, effect.departure)?.concluded(id);
         return this.#keeper?.send("abandon", id);
       }
       case "watchTask":
@@ -136,7 +138,7 @@ export class Effects {
     const instance = this.#instance(call) ?? (await this.#ports.locate(facts));
     // A local server that isn't running has no task left to cancel.
     if (!facts.remote && !instance?.connection) return;
-    await instance?.use((connection) => connection.ask("tasks/cancel", { taskId }, TASK_REQUEST));
+    if (instance) await tellTask(instance, "tasks/cancel", { taskId }, () => facts.remote);
   }
 
   async #respond(
@@ -144,22 +146,32 @@ export class Effects {
     departure: Departure,
     { key, requestId, answer }: Ask,
   ): Promise<void> {
-    if (call.origin.facts.remote) await (await this.dispatcher.bind(call))?.ready().catch(() => {});
-    if (requestId !== undefined)
-      this.#connection(call, departure)?.respond(key, requestId, { result: answer });
-    // A server ignores an update that it has had, so a passing error is simply tried again.
-    while (requestId === undefined && call.state.phase.kind === "task") {
-      const update = { taskId: call.state.phase.handle.taskId, inputResponses: { [key]: answer } };
-      try {
-        await call.instance?.use((connection) =>
-          connection.ask("tasks/update", update, TASK_REQUEST),
-        );
-        break;
-      } catch (error) {
-        if (error instanceof ServerError) break;
-        await sleep(RETRY_MS);
-      }
+    const { remote } = call.origin.facts;
+    const instance = remote ? await this.dispatcher.bind(call) : call.instance;
+    const { phase } = call.state;
+    if (requestId !== undefined) {
+      if (remote) await instance?.ready().catch(() => {});
+      // The answer may bring the next question, which must not go to a dead daemon's request.
+      const connection = this.#connection(call, departure);
+      if (connection && remote) await this.watchers.get(call)?.takeOver(connection);
+      connection?.respond(key, requestId, { result: answer });
+    } else if (instance && phase.kind === "task") {
+      const update = { taskId: phase.handle.taskId, inputResponses: { [key]: answer } };
+      await tellTask(instance, "tasks/update", update, () => call.state.phase.kind === "task");
     }
     this.watchers.get(call)?.nudge();
   }
+}
+
+/** A server ignores an update or a cancellation that it has had, so a passing error is tried again. */
+function tellTask(
+  instance: Instance,
+  method: string,
+  params: JsonObject,
+  wanted: () => boolean,
+): Promise<void> {
+  return persist(
+    () => instance.use((connection) => connection.ask(method, params, TASK_REQUEST)),
+    (error) => !(error instanceof ServerError) && wanted(),
+  );
 }

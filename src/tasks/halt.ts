@@ -24,18 +24,30 @@ interface CutOff {
   workedAt: number;
 }
 
+interface HaltFact {
+  /** The identities that may still be changing things. A daemon that finds any here stops them. */
+  unconfirmed: string[];
+}
+
 /** The emergency stop. */
 export class Halt {
   readonly #engine: CallEngine;
   readonly #ports: Ports;
-  readonly #facts: Facts<boolean>;
+  readonly #facts: Facts<HaltFact>;
   #active: boolean;
 
   constructor(engine: CallEngine, ports: Ports) {
     this.#engine = engine;
     this.#ports = ports;
     this.#facts = new Facts(ports.db, "halt");
-    this.#active = this.#facts.get("active") === true;
+    const inherited = this.#facts.get("active");
+    this.#active = inherited !== undefined;
+    ports.supervisor.signals.once("attached", () => {
+      const instances = (inherited?.unconfirmed ?? []).flatMap(
+        (identity) => ports.supervisor.find(identity) ?? [],
+      );
+      if (instances.length > 0) void this.#stop(instances);
+    });
   }
 
   get active(): boolean {
@@ -55,7 +67,10 @@ export class Halt {
       (call) => !(call.origin.facts.action && departureOf(call.state)),
     );
     const cutOffs = calls.flatMap((call) => cutOff(call) ?? []);
-    const recorded = this.#set(true);
+    const unconfirmed = cutOffs
+      .filter((cut) => !cut.readOnly)
+      .map((cut) => cut.instance.server.identity);
+    const recorded = this.#set({ unconfirmed });
     for (const call of calls) {
       this.#engine.apply(call, {
         kind: "cancelled",
@@ -70,12 +85,12 @@ export class Halt {
   }
 
   release(): Promise<void> {
-    return this.#set(false);
+    return this.#set(undefined);
   }
 
-  #set(active: boolean): Promise<void> {
-    this.#active = active;
-    this.#facts.set("active", active);
+  #set(fact: HaltFact | undefined): Promise<void> {
+    this.#active = fact !== undefined;
+    this.#facts.set("active", fact);
     return this.#ports.db.synced();
   }
 
@@ -106,9 +121,13 @@ export class Halt {
     const defiant = open().filter(
       (cut) => !cut.readOnly || cut.workedAt > deadline - COMPLY_MS / 2,
     );
-    const instances = [...new Set(defiant.map((cut) => cut.instance))];
+    return this.#stop([...new Set(defiant.map((cut) => cut.instance))]);
+  }
+
+  async #stop(instances: Instance[]): Promise<string[]> {
     for (const instance of instances) instance.restarts.add();
     await Promise.all(instances.map((instance) => instance.stop(true)));
+    if (this.#active) this.#facts.set("active", { unconfirmed: [] });
     return instances.map((instance) => instance.id);
   }
 }

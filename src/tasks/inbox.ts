@@ -67,6 +67,8 @@ export class Inbox {
   #reply(id: string, message: Bytes, at: number): void {
     this.#settle(id, at, (call, send) => {
       if (call.sentAt > 0) call.instance?.served(performance.now() - call.sentAt);
+      if (hasEnded(call.state))
+        this.#ports.supervisor.find(call.origin.facts.identity)?.connection?.concluded(id);
       const reply = readReply(message, call);
       if (reply) return { kind: "replied", send, reply };
       const error = {

@@ -59,7 +59,8 @@ export type CallEvent =
 export type Effect =
   | { kind: "dispatch" | "watchTask" }
   /** `inquire` asks the keeper what became of a send. */
-  | { kind: "send" | "inquire" | "cancelRequest"; departure: Departure }
+  | { kind: "send" | "inquire"; departure: Departure }
+  | { kind: "cancelRequest"; departure: Departure; wasAsking: boolean }
   | { kind: "cancelTask"; handle: TaskHandle }
   | { kind: "respond"; departure: Departure; ask: Ask };
 
@@ -125,7 +126,11 @@ export function step(state: CallState, event: CallEvent, call: Subject): Transit
       return takeAnswer(state, event, call);
     case "taskUpdated":
       if (phase.kind !== "task") return undefined;
-      return trail({ ...state, phase: { ...phase, handle: event.handle } });
+      return {
+        state: { ...state, phase: { ...phase, handle: event.handle } },
+        sync: event.handle.resultRequest !== phase.handle.resultRequest,
+        effects: [],
+      };
     case "taskEnded":
       return phase.kind === "task"
         ? takeReply(state, phase.departure, event.reply, call, false)
@@ -321,7 +326,7 @@ function stopWork({ phase, asks }: CallState): Effect[] {
   const stop: Effect =
     phase.kind === "task"
       ? { kind: "cancelTask", handle: phase.handle }
-      : { kind: "cancelRequest", departure };
+      : { kind: "cancelRequest", departure, wasAsking: dismissals.length > 0 };
   return [stop, ...dismissals];
 }
 

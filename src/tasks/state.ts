@@ -19,6 +19,8 @@ export interface TaskHandle {
   createdAt?: string;
   ttlMs?: number;
   pollIntervalMs?: number;
+  /** In the legacy form, the id of our last `tasks/result`, which stays open at the server. */
+  resultRequest?: string;
 }
 
 /** A server's request for input. */

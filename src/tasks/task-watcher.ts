@@ -1,4 +1,5 @@
 import { errorInfo, messageOf } from "../common/errors.ts";
+import { newId } from "../common/ids.ts";
 import { isObject, type JsonObject } from "../common/json.ts";
 import { RawJson } from "../common/raw-json.ts";
 import type { Connection } from "../supervisor/connection.ts";
@@ -24,6 +25,7 @@ export class TaskWatcher {
   readonly #stopped = new AbortController();
   #handle: TaskHandle;
   #fetchingResult = false;
+  #takingOver: Promise<void> | undefined;
   #nudged = false;
   #wake = (): void => {};
 
@@ -38,6 +40,14 @@ export class TaskWatcher {
   nudge(): void {
     this.#nudged = true;
     this.#wake();
+  }
+
+  /** Cancels a `tasks/result` whose stream broke. To the server that was no cancellation. */
+  takeOver({ wire }: Connection): Promise<void> {
+    const { resultRequest } = this.#handle;
+    return (this.#takingOver ??= resultRequest
+      ? wire.cancel(resultRequest, "replaced")
+      : Promise.resolve());
   }
 
   stop(): void {
@@ -110,7 +120,11 @@ export class TaskWatcher {
   #take(task: JsonObject, handle: TaskHandle, connection: Connection): void {
     const call = this.#call;
     const before = this.#handle;
-    this.#handle = handle = { ...handle, createdAt: before.createdAt };
+    this.#handle = handle = {
+      ...handle,
+      createdAt: before.createdAt,
+      resultRequest: before.resultRequest,
+    };
     if (!ENDED.has(handle.status) && JSON.stringify(handle) !== JSON.stringify(before)) {
       this.#engine.apply(call, { kind: "taskUpdated", handle });
     }
@@ -141,11 +155,16 @@ export class TaskWatcher {
     if (this.#fetchingResult) return;
     this.#fetchingResult = true;
     try {
+      await this.takeOver(connection);
+      const id = newId("r");
+      this.#handle = { ...this.#handle, resultRequest: id };
+      this.#engine.apply(this.#call, { kind: "taskUpdated", handle: this.#handle });
+      await this.#call.settling;
       const { taskId } = this.#handle;
       const result = await connection.ask(
         "tasks/result",
         { taskId },
-        { signal: this.#stopped.signal },
+        { id, signal: this.#stopped.signal },
       );
       this.#end(resultReply(RawJson.of(result), result));
     } catch (error) {
@@ -155,6 +174,7 @@ export class TaskWatcher {
         this.#end({ kind: "error", error: errorInfo(error) });
       }
     } finally {
+      this.#takingOver = undefined;
       this.#fetchingResult = false;
     }
   }
