@@ -36,6 +36,7 @@ interface Session {
 
 /** How long a stdio server of unknown era may stay silent on the probe. */
 const PROBE_MS = 5000;
+const CRASH_SIGNALS = new Set<string | null>(["SIGABRT", "SIGSEGV"]);
 
 /** Opens connections: starts the process or session, and tells the eras apart. */
 export class Connector {
@@ -104,9 +105,7 @@ export class Connector {
       } catch (error) {
         if (secondTry || attempt.signal.aborted) throw startFailure(server.id, wire, error);
       }
-      // Some old servers exit on the probe, and a server can change its era in an upgrade.
-      if (wire.answeredProbe) era = "modern";
-      else era = era === "legacy" ? undefined : wire.exit ? "legacy" : era;
+      era = eraToTryNext(era, wire);
       if (wire.exit) wire = undefined;
     }
   }
@@ -144,6 +143,15 @@ export class Connector {
     connection.settle(handshake);
     return connection;
   }
+}
+
+/** Some old servers exit on the probe, and a server can change its era in an upgrade. */
+function eraToTryNext(tried: Era | undefined, { answeredProbe, exit }: StdioWire): Era | undefined {
+  if (answeredProbe) return "modern";
+  // Being killed says nothing of its era.
+  if (exit && exit.code === null && !CRASH_SIGNALS.has(exit.signal)) return tried;
+  if (tried === "legacy") return undefined;
+  return exit ? "legacy" : tried;
 }
 
 function startFailure(server: string, wire: StdioWire, error: unknown): UserError {
