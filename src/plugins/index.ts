@@ -31,5 +31,5 @@ export function createPlugins({
     scratchDir: home.stateDir,
     log,
   });
-  return { spaces: [installed], builtin, installed, installer };
+  return { spaces: [builtin, installed], builtin, installed, installer };
 }
