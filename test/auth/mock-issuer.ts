@@ -13,7 +13,7 @@ export async function mockIssuer({ path = "", metadata, clients = {}, expiresIn 
     answers: [],
     issued: [],
     /** Awaited between spending a refresh token and answering. */
-    beforeAnswer: () => {},
+    beforeAnswer: async () => {},
     scopeOf: (token) => access.get(token),
     expire: () => access.clear(),
     refreshes: () => issuer.seen.filter(({ body }) => body.includes("=refresh_token&")).length,

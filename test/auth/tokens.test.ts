@@ -1,10 +1,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { httpMock, ledger } from "../fixtures/servers/index.ts";
-import { sandbox, textOf } from "../support/index.ts";
+import { isAlive, sandbox } from "../support/index.ts";
 import { mockIssuer } from "./mock-issuer.ts";
-import { fakeBrowser, filesWith, guardedServer, logIn, outcome } from "./support.ts";
+import { fakeBrowser, guardedServer, logIn, outcome } from "./support.ts";
 
 async function loggedIn({ entry, expiresIn, server: serverOptions } = {}) {
   const box = sandbox();
@@ -15,6 +15,14 @@ async function loggedIn({ entry, expiresIn, server: serverOptions } = {}) {
   await logIn(client, "docs");
   expect(await outcome(client, "docs")).toBe("completed");
   return { box, book, issuer, server, client };
+}
+
+const report = (client) => client.request("tools.call", { server: "docs", tool: "report" });
+
+async function sessionOf(client) {
+  const { headers } = (await report(client)).result.structuredContent;
+  expect(headers).toHaveProperty("mcp-session-id");
+  return headers["mcp-session-id"];
 }
 
 const stateOf = async (client, id) =>
@@ -80,14 +88,16 @@ test("a token is renewed when it is due, and still tried if the issuer is down",
 
 test("a restart waits for the refresh that is under way", async () => {
   const { box, issuer, client } = await loggedIn();
-  let restart;
+  const { pid } = await client.request("daemon.status");
+  const restarts = [];
   issuer.expire();
   issuer.beforeAnswer = async () => {
-    restart ??= box.json(["restart"]);
-    await expect.poll(() => filesWith(join(box.home, "logs"), "daemon leaving")).not.toEqual([]);
+    restarts.push(box.json(["restart"]));
+    // A daemon that didn't wait would be gone by the time this gives up.
+    await vi.waitUntil(() => !isAlive(pid), { timeout: 2000 }).catch(() => {});
   };
   await client.request("servers.discover", { id: "docs" });
-  await restart;
+  await Promise.all(restarts);
   expect(await outcome(client, "docs")).toBe("completed");
 });
 
@@ -95,7 +105,7 @@ test("a daemon killed before it hears of a rotation asks for a login", async () 
   const { box, issuer, client } = await loggedIn();
   issuer.expire();
   issuer.beforeAnswer = async () => {
-    issuer.beforeAnswer = () => {};
+    issuer.beforeAnswer = async () => {};
     await box.killDaemon();
   };
   expect(await outcome(client, "docs")).toBe("login_required");
@@ -119,15 +129,24 @@ test("a rotated token that cannot be stored is not used, and not lost", async ()
 
 test("a logout during a refresh stays a logout", async () => {
   const { issuer, client } = await loggedIn();
-  let logout;
+  const logouts = [];
   issuer.expire();
   issuer.beforeAnswer = async () => {
-    logout = client.request("auth.logout", { id: "docs" });
+    logouts.push(client.request("auth.logout", { id: "docs" }));
     await client.request("servers.list");
   };
   await outcome(client, "docs");
-  expect(await logout).toMatchObject({ wasLoggedIn: true, revoked: false });
+  expect(await Promise.all(logouts)).toMatchObject([{ wasLoggedIn: true, revoked: false }]);
   expect(await outcome(client, "docs")).toBe("login_required");
+});
+
+test("the session of one login does not pass to the next, even across a restart", async () => {
+  const { box, client } = await loggedIn();
+  const session = await sessionOf(client);
+  await box.killDaemon();
+  await box.json(["logout", "docs"]);
+  await logIn(await box.connect(), "docs");
+  expect(await sessionOf(client)).not.toBe(session);
 });
 
 test("a call that needs a login names the command, and opens no browser", async () => {
@@ -154,12 +173,11 @@ test("a call that needs a login names the command, and opens no browser", async 
   expect(issuer.seen).toEqual([]);
 });
 
-test("a login for more scopes keeps the old ones and the server's state, across a restart", async () => {
+test("a login for more scopes keeps the old ones and the server's session, across a restart", async () => {
   const { box, server, client } = await loggedIn();
-  const count = () => client.request("tools.call", { server: "docs", tool: "count" });
-  await count();
+  const session = await sessionOf(client);
   server.needs = "write";
-  expect((await count()).error).toMatchObject({
+  expect((await report(client)).error).toMatchObject({
     code: "login_required",
     message: expect.stringContaining('"write"'),
   });
@@ -168,7 +186,7 @@ test("a login for more scopes keeps the old ones and the server's state, across 
   await client.request("servers.list");
   expect(await logIn(client, "docs")).toMatchObject({ scope: "read write" });
   server.needs = "write";
-  expect(textOf(await count())).toBe("2");
+  expect(await sessionOf(client)).toBe(session);
 });
 
 test("an entry that gets another URL leaves its token behind", async () => {

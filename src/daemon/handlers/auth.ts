@@ -31,15 +31,27 @@ export function authHandlers(services: Services): HandlersOf<typeof authMethods>
     }
   };
 
-  /** While the token still works, so that the server hears that these sessions are over. */
-  const endSessions = async (site: Site): Promise<void> => {
+  const httpServers = (session: Session): ConfiguredServer[] =>
+    access.servers(session).filter(({ entry }) => entry.transport.type === "http");
+
+  /** The next login may be another account's. Done first, so that the goodbye has a token. */
+  const endSessions = async (session: Session, site: Site): Promise<void> => {
     const login = await oauth.logins.find(site);
     if (!login) return;
-    for (const instance of supervisor.instances) {
-      const other = siteOf(instance.server);
+    // A session that the last daemon left has no instance yet.
+    const configured = await Promise.all(
+      httpServers(session).map((server) => resolver.resolve(server, session).catch(() => [])),
+    );
+    for (const server of [
+      ...supervisor.instances.map((each) => each.server),
+      ...configured.flat(),
+    ]) {
+      const other = siteOf(server);
       if (!other || (await oauth.logins.find(other)) !== login) continue;
-      if (instance.busy) instance.retire();
-      else await instance.stop();
+      const instance = supervisor.find(server.identity);
+      if (instance?.busy) instance.retire();
+      else await instance?.stop();
+      supervisor.connector.forgetSession(server);
     }
   };
 
@@ -88,16 +100,13 @@ export function authHandlers(services: Services): HandlersOf<typeof authMethods>
       const server = await resolver.resolve(defined(session, id), session);
       const site = siteOf(server);
       if (!site) throw takesNoLogin(server);
-      await endSessions(site);
+      await endSessions(session, site);
       return { id, ...(await oauth.logout(site)) };
     },
 
     "auth.status": async ({ id }, session) => {
       config.refresh(session.workspace);
-      const servers =
-        id === undefined
-          ? access.servers(session).filter(({ entry }) => entry.transport.type === "http")
-          : [defined(session, id)];
+      const servers = id === undefined ? httpServers(session) : [defined(session, id)];
       return { servers: await Promise.all(servers.map((server) => statusOf(session, server))) };
     },
   };
