@@ -14,7 +14,7 @@ export function proxyPage(
   consoleOrigin: string,
 ): (url: URL, response: ServerResponse) => void {
   const html = `<!doctype html><html data-console="${consoleOrigin}"><meta charset="utf-8">
-<style>html,body,iframe{display:block;margin:0;border:0;width:100%;height:100%}</style>
+<style>html,body,iframe{display:block;margin:0;border:0;width:100%;height:100%;color-scheme:light dark}</style>
 <script type="module">${readFileSync(join(folder, "panel-proxy.js"), "utf8")}</script>`;
   return (url, response) => {
     const declared = tryParseJson(url.searchParams.get("csp") ?? "");

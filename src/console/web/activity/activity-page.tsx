@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import type { Staleness } from "../data/query.ts";
 import { useQuery } from "../data/query.ts";
 import { href, type Search } from "../data/route.ts";
 import { Button } from "../ui/button.tsx";
@@ -9,12 +8,12 @@ import { Filters, listParams } from "./filters.tsx";
 import { NeedsYou } from "./needs-you.tsx";
 
 export function ActivityPage({ search }: { search: Search }): VNode {
-  const stale: Staleness = (news) => {
-    if (news.type !== "call") return news.type === "progress";
-    const isPanelRead = news.call.parentCallId && news.call.hints.includes("read-only");
-    return !isPanelRead || Boolean(search.reads);
-  };
-  const query = useQuery("calls.list", listParams(search), stale);
+  const params = listParams(search);
+  const query = useQuery("calls.list", params, (news) =>
+    news.type === "call"
+      ? !news.call.parentCallId || params.fromPanel !== false
+      : news.type === "progress",
+  );
   const at = (cursor: string | undefined): string => href("activity", { ...search, cursor });
   return (
     <Page title="Activity" about="Every call of every agent, as it happens.">

@@ -21,12 +21,14 @@ export function listParams({
   run,
   state,
   mutating,
-  reads,
+  panels,
+  parent,
   cursor,
 }: Search): Params<"calls.list"> {
   const byState = state === "unfinished" ? { unfinished: true } : { state: state as CallStateName };
-  const panelReads = reads ? undefined : false;
-  return { server, run, cursor, panelReads, mutating: mutating ? true : undefined, ...byState };
+  // A panel that polls would bury all other calls.
+  const byPanel = { parentCallId: parent, fromPanel: panels || parent ? undefined : false };
+  return { server, run, cursor, ...byPanel, mutating: mutating ? true : undefined, ...byState };
 }
 
 export function Filters({ search }: { search: Search }): VNode {
@@ -48,8 +50,13 @@ export function Filters({ search }: { search: Search }): VNode {
           Run {search.run}
         </Button>
       )}
+      {search.parent && (
+        <Button icon="close" onPress={() => bind("parent").onChange(undefined)}>
+          Made by one panel
+        </Button>
+      )}
       <Check {...flag("mutating")}>Only mutating</Check>
-      <Check {...flag("reads")}>Include panels' reads</Check>
+      {!search.parent && <Check {...flag("panels")}>Include panels' calls</Check>}
     </div>
   );
 }

@@ -1,4 +1,5 @@
 // The console's side of MCP Apps. Whatever a panel asks of its server goes to the daemon, which decides.
+import "./no-eval.ts";
 import { AppBridge, PostMessageTransport } from "@modelcontextprotocol/ext-apps/app-bridge";
 import { newCallId } from "../../../common/ids.ts";
 import { stringifyJson } from "../../../common/json.ts";
@@ -36,6 +37,7 @@ export interface Host {
 
 /** How long a panel's call may hold one of the browser's few connections. */
 const HOLD_MS = 1000;
+const TEARDOWN_MS = 3000;
 
 /** Panels expect what JSON.parse gives, and so no bigint. */
 const plain = <T>(value: unknown): T => JSON.parse(stringifyJson(value)) as T;
@@ -74,7 +76,7 @@ export async function hostPanel(setting: Setting): Promise<Host> {
   resizing.observe(frame);
   signal.addEventListener("abort", () => {
     resizing.disconnect();
-    void bridge.close();
+    void tearDown(bridge, frame);
   });
   return {
     update(now) {
@@ -82,6 +84,17 @@ export async function hostPanel(setting: Setting): Promise<Host> {
       update();
     },
   };
+}
+
+/** Lets a panel finish, in a browser that can move its frame out of the leaving page alive. */
+async function tearDown(bridge: AppBridge, frame: HTMLIFrameElement): Promise<void> {
+  if ("moveBefore" in document.body && frame.isConnected) {
+    frame.hidden = true;
+    document.body.moveBefore(frame, null);
+    await bridge.teardownResource({}, { timeout: TEARDOWN_MS }).catch(() => {});
+    frame.remove();
+  }
+  await bridge.close();
 }
 
 async function showCall(bridge: AppBridge, { callId, panel, signal }: Setting): Promise<void> {

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Result } from "../../../ipc/methods/index.ts";
 import { theme } from "../data/theme.ts";
 import { Button } from "../ui/button.tsx";
@@ -27,7 +27,7 @@ export function PanelFrame({ title, full, ...given }: Props): VNode {
   const [height, setHeight] = useState(FIRST_HEIGHT);
   const [asking, setAsking] = useState<Asking | undefined>(undefined);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const closing = new AbortController();
     const ask = (consent: Consent): Promise<boolean> =>
       new Promise<boolean>((decide) => setAsking({ ...consent, decide })).finally(() =>
@@ -35,7 +35,7 @@ export function PanelFrame({ title, full, ...given }: Props): VNode {
       );
     const start = async (): Promise<void> => {
       const { hostPanel } = await import("./host.ts");
-      if (!frame.current) return;
+      if (!frame.current || closing.signal.aborted) return;
       setHost(
         await hostPanel({ ...given, frame: frame.current, signal: closing.signal, setHeight, ask }),
       );
@@ -46,7 +46,7 @@ export function PanelFrame({ title, full, ...given }: Props): VNode {
   useEffect(() => host?.update(full), [host, full, theme.value]);
 
   return (
-    <>
+    <div class="panel-frame">
       {asking && (
         <Notice
           tone="info"
@@ -68,6 +68,6 @@ export function PanelFrame({ title, full, ...given }: Props): VNode {
         allow="clipboard-write"
         style={{ height: `${height}px` }}
       />
-    </>
+    </div>
   );
 }

@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { grantedOrigins } from "../../panel-policy.ts";
 import { request } from "../data/api.ts";
 import { useQuery } from "../data/query.ts";
+import { href } from "../data/route.ts";
 import { board, session } from "../data/shared.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
@@ -44,6 +45,12 @@ export function Panel({ subject, onTouch }: { subject: Subject; onTouch?: () => 
             </Badge>
           )}
         </button>
+        <Button
+          look="quiet"
+          icon="activity"
+          label="Calls that it made"
+          href={href("activity", { parent: callId })}
+        />
         <Button look="quiet" icon="reload" label="Reload" onPress={() => query.refresh()} />
         <Button
           look="quiet"

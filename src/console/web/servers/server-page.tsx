@@ -6,7 +6,7 @@ import { servers } from "../data/shared.ts";
 import { Button } from "../ui/button.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { clock } from "../ui/format.ts";
-import { Failure } from "../ui/notice.tsx";
+import { Failure, Problems } from "../ui/notice.tsx";
 import { Empty, Loaded, Page } from "../ui/page.tsx";
 import { copyToEdit, discover, remove, restart } from "./actions.ts";
 import { isUsable } from "./catalogue.ts";
@@ -36,12 +36,18 @@ export function ServerPage({ id, tab = "tools" }: { id: string; tab?: string }):
     return (
       <Page title={id} parent={serversLink}>
         <Loaded query={servers}>
-          {() => <Empty icon="server" title="There is no such server" />}
+          {({ problems }) => {
+            const own = problems.filter((problem) => problem.server === id);
+            if (own.length === 0) return <Empty icon="server" title="There is no such server" />;
+            return [<Problems problems={own} />, <FileTab id={id} />];
+          }}
         </Loaded>
       </Page>
     );
   }
-  const tabs = TABS.filter(({ connects }) => !connects || isUsable(server));
+  // Without stored lists, these tabs of a failing server would only repeat its error.
+  const listable = isUsable(server) && !(server.error && server.toolCount === undefined);
+  const tabs = TABS.filter(({ connects }) => !connects || listable);
   const current = tabs.find(({ name }) => name === tab) ?? FILE_TAB;
   return (
     <Page title={server.displayName} parent={serversLink} actions={<Actions server={server} />}>

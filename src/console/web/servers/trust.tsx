@@ -41,7 +41,7 @@ function Review({ servers, roles, digest }: Pending): VNode {
             !["command", "args", "url", "stderr"].includes(name) && !isEmpty(value),
         );
         return (
-          <section class="stack tight">
+          <section class="stack tight whole">
             <Heading
               {...entry}
               what={type === "stdio" ? "runs with full local access" : "connects to"}

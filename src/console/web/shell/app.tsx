@@ -10,6 +10,7 @@ import { closeDialog, DialogHost } from "../ui/dialog.tsx";
 import { Empty } from "../ui/page.tsx";
 import { Toasts } from "../ui/toasts.tsx";
 import { Banners } from "./banners.tsx";
+import { EmergencyStop } from "./emergency-stop.tsx";
 import { pageAt, sectionOf, SECTIONS } from "./pages.tsx";
 import { listenForShortcuts } from "./shortcuts.tsx";
 import { Sidebar } from "./sidebar.tsx";
@@ -49,7 +50,9 @@ export function App(): VNode {
         <CurrentPage key={page} />
       </main>
       <Dock />
-      <DialogHost />
+      <DialogHost>
+        <EmergencyStop />
+      </DialogHost>
       <Toasts />
     </div>
   );

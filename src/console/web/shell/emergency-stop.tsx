@@ -15,8 +15,10 @@ async function halt(): Promise<void> {
 /** It asks for no confirmation, and never turns into "Resume": a second click must be safe. */
 export function EmergencyStop(): VNode {
   return (
-    <Button look="danger" icon="stop" onPress={halt}>
-      <span>Emergency stop</span>
-    </Button>
+    <div class="stop">
+      <Button look="danger" icon="stop" onPress={halt}>
+        <span>Emergency stop</span>
+      </Button>
+    </div>
   );
 }

@@ -41,7 +41,6 @@ export function Sidebar(): VNode {
           </a>
         ))}
       </nav>
-      <EmergencyStop />
       <footer>
         <span class={`state grow ${live ? "good" : "warn"}`}>{live ? "Live" : "Reconnecting"}</span>
         <Button look="quiet" icon="keyboard" label="Keyboard shortcuts" onPress={showShortcuts} />
@@ -52,6 +51,7 @@ export function Sidebar(): VNode {
           onPress={switchTheme}
         />
       </footer>
+      <EmergencyStop />
     </div>
   );
 }

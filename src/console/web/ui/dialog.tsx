@@ -11,7 +11,8 @@ export const openDialog = (title: string, body: VNode): void =>
   void (current.value = { title, body });
 export const closeDialog = (): void => void (current.value = undefined);
 
-export function DialogHost(): VNode | null {
+/** A dialog makes the page inert. What must stay usable is given again as `children`. */
+export function DialogHost({ children }: { children: ComponentChildren }): VNode {
   const element = useRef<HTMLDialogElement>(null);
   const shown = current.value;
   useLayoutEffect(() => {
@@ -25,6 +26,7 @@ export function DialogHost(): VNode | null {
           <h2>{shown.title}</h2>
           {shown.body}
           <Button look="quiet" icon="close" label="Close" onPress={closeDialog} />
+          {children}
         </div>
       )}
     </dialog>

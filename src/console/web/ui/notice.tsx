@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { ErrorInfo } from "../../../common/errors.ts";
 import type { Problem } from "../../../ipc/shapes/entry.ts";
+import { href } from "../data/route.ts";
 import { Icon } from "./icon.tsx";
 
 export type Tone = "good" | "warn" | "bad" | "info" | "plain";
@@ -44,8 +45,19 @@ export function Failure(props: { error?: ErrorInfo; actions?: ComponentChildren 
 }
 
 export function Problems({ problems }: { problems: Problem[] }): VNode[] {
-  return problems.map(({ file, message }) => (
-    <Notice tone="warn" title={message} hint={`In \`${file}\``} />
+  return problems.map(({ file, server, message }) => (
+    <Notice
+      tone="warn"
+      title={message}
+      hint={`In \`${file}\``}
+      actions={
+        server && (
+          <a class="button" href={href("servers/show", { id: server, tab: "file" })}>
+            Show the file
+          </a>
+        )
+      }
+    />
   ));
 }
 
