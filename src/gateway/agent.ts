@@ -31,18 +31,20 @@ export class Agent extends EventEmitter<{ changed: [ListName]; updated: [uri: st
     prompts: this.#watched("prompts", () => this.prompts.list()),
   };
 
-  readonly #run = newId("r");
+  readonly run = newId("r");
   #connected = false;
   #subscribed = false;
 
-  constructor(settings: Settings, { name }: Introduction) {
+  constructor(settings: Settings, { name, hostsPanels }: Introduction) {
     super();
     this.settings = settings;
-    this.daemon = new Client({ ...settings.caller, agent: true, run: this.#run, client: name });
+    this.daemon = new Client({ ...settings.caller, agent: true, run: this.run, client: name });
     this.calls = new Calls(this.daemon, settings);
-    this.resources = new Resources(this.daemon, settings.server);
+    this.resources = new Resources(this.daemon, settings.server, (uri) =>
+      this.tools.box.panels?.ownerOf(uri),
+    );
     this.prompts = new Prompts(this.daemon, settings.server);
-    this.tools = new Tools(this);
+    this.tools = new Tools(this, hostsPanels);
     this.daemon.on("connected", () => this.#onConnected());
     this.daemon.on("disconnected", () => (this.#connected = false));
     // A daemon that must be started starts during the handshake. Each request reports a failure.
@@ -71,7 +73,7 @@ export class Agent extends EventEmitter<{ changed: [ListName]; updated: [uri: st
     const onEvent = (event: Event): void => this.#onEvent(event);
     Promise.all([
       this.daemon.subscribe({ types: ["config", "catalogue", "notification"] }, onEvent),
-      this.daemon.subscribe({ types: ["progress", "panel"], run: this.#run }, onEvent),
+      this.daemon.subscribe({ types: ["progress", "panel"], run: this.run }, onEvent),
     ]).catch(() => (this.#subscribed = false));
   }
 

@@ -4,8 +4,9 @@ import { newCallId } from "../common/ids.ts";
 import type { JsonObject } from "../common/json.ts";
 import type { Client } from "../ipc/client.ts";
 import type { Params } from "../ipc/methods/index.ts";
-import type { Call, Progress } from "../ipc/shapes/call.ts";
-import type { Answer, Exchange } from "./exchange.ts";
+import type { Call, CallerCapabilities, Progress } from "../ipc/shapes/call.ts";
+import { type Answer, Asker } from "./asking.ts";
+import type { Exchange } from "./exchange.ts";
 import type { Settings } from "./settings.ts";
 import { hasEnded } from "./words.ts";
 
@@ -15,7 +16,7 @@ export interface Outcome {
   asking?: JsonObject;
 }
 
-type Request = Omit<Params<"tools.call">, "callId" | "timeoutMs">;
+type Request = Omit<Params<"tools.call">, "callId" | "timeoutMs" | "capabilities">;
 /** Gives the time that is left to wait, or undefined for no limit. */
 type Patience = () => number | undefined;
 
@@ -42,15 +43,16 @@ export class Calls {
   }
 
   start(request: Request, exchange: Exchange): Promise<Outcome> {
-    const callId = exchange.resumes?.callId ?? newCallId();
+    const callId = exchange.asked?.callId ?? newCallId();
+    const capabilities = this.#offeredBy(exchange);
     this.#cancelWith(exchange, callId);
     return this.#attend(callId, request.server, exchange, async (left) => {
       for (;;) {
-        const params = { ...request, callId, timeoutMs: left() };
+        const params = { ...request, callId, capabilities, timeoutMs: left() };
         const call = await this.#daemon.request("tools.call", params);
         // An equal call that this agent is just being given makes this one no blind repeat.
         const earlier = call.repeated && this.#attended.get(call.callId);
-        if (!earlier || !(await earlier.heard) || exchange.abandoned) return call;
+        if (!earlier || !(await earlier.heard) || exchange.request.abandoned) return call;
       }
     });
   }
@@ -64,7 +66,7 @@ export class Calls {
   answer(answer: Params<"calls.answer">, exchange: Exchange): Promise<Outcome> {
     this.#cancelWith(exchange, answer.callId);
     // The client sends the request again with each answer of its own. Ours has been given.
-    if (exchange.resumes) return this.wait(answer.callId, exchange);
+    if (exchange.asked) return this.wait(answer.callId, exchange);
     return this.#attend(answer.callId, undefined, exchange, (left) =>
       this.#daemon.request("calls.answer", { ...answer, timeoutMs: left() }),
     );
@@ -84,6 +86,15 @@ export class Calls {
   log(server: string, message: JsonObject): void {
     for (const attendance of this.#attended.values())
       if (attendance.server === server) return attendance.exchange.log(message);
+  }
+
+  /** Roots only where we stand in for one server: a server that many share is offered none. */
+  #offeredBy(exchange: Exchange): CallerCapabilities | undefined {
+    const { expose, server } = this.#settings;
+    if (expose !== "direct") return undefined;
+    const { sampling, roots } = exchange.request.capabilities as CallerCapabilities;
+    const offered = { sampling, roots: roots && server !== undefined ? {} : undefined };
+    return (offered.sampling ?? offered.roots) ? offered : undefined;
   }
 
   async #attend(
@@ -115,7 +126,7 @@ export class Calls {
   }
 
   async #acknowledge(callId: string, exchange: Exchange): Promise<boolean> {
-    if (!(await exchange.sent())) return false;
+    if (!(await exchange.request.sent())) return false;
     return this.#daemon.request("calls.acknowledge", { callId }).then(
       () => true,
       () => false,
@@ -124,9 +135,10 @@ export class Calls {
 
   /** In direct mode the client is asked itself. What it cannot answer goes to the agent in words. */
   async #putQuestions(first: Call, exchange: Exchange, left: Patience): Promise<Outcome> {
+    const asker = new Asker(exchange.request, exchange.asked);
     let call = first;
-    while (call.question && !call.repeated && this.#settings.expose === "direct") {
-      const reply = await exchange.ask(call.callId, call.question);
+    while (call.question && this.#settings.expose === "direct") {
+      const reply = await asker.ask(call.callId, call.inputRequests ?? []);
       if (!reply) break;
       if ("asking" in reply) return { call, asking: reply.asking };
       const next = await this.#giveAnswer(call.callId, call.question.questionId, reply, left);
@@ -165,7 +177,7 @@ export class Calls {
       if (failure === "unknown_call" && this.#attended.has(callId))
         await sleep(CANCEL_RETRY_MS).then(cancel);
     };
-    exchange.onCancel(() => void cancel());
+    exchange.request.onCancel(() => void cancel());
   }
 }
 

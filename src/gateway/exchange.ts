@@ -1,26 +1,32 @@
 import type { JsonObject } from "../common/json.ts";
-import type { Progress, Question } from "../ipc/shapes/call.ts";
+import type { Progress } from "../ipc/shapes/call.ts";
+import type { Asked } from "./asking.ts";
+import type { OpenRequest } from "./request.ts";
 
-export interface Answer {
-  action: "accept" | "decline" | "cancel";
-  content?: JsonObject;
-}
+/** Progress must grow, but a report that is only a message has no number. */
+const NUDGE = 1e-6;
 
-/** One open `tools/call` request of the agent's, whatever its era and transport. */
-export interface Exchange {
-  /** Whether the agent has stopped waiting for the result. */
-  readonly abandoned: boolean;
-  /** The call that this request takes up again, bringing the answer to its question. */
-  readonly resumes: { callId: string; questionId: string } | undefined;
-  /** A cancellation only: an agent that merely goes away leaves its calls running. */
-  onCancel(listener: () => void): void;
-  /** Whether the result, once returned, has really gone out. */
-  sent(): Promise<boolean>;
-  progress(progress: Progress): void;
-  log(message: JsonObject): void;
-  /**
-   * Puts a question to the client in the protocol's own way. That gives the answer, or in the
-   * stateless era a result that asks for it, or undefined where the client cannot answer.
-   */
-  ask(callId: string, question: Question): Promise<Answer | { asking: JsonObject } | undefined>;
+/** What passes between us and the agent while one of its requests is open. */
+export class Exchange {
+  readonly request: OpenRequest;
+  /** Set where the request takes up an earlier call, bringing answers to it. */
+  readonly asked: Asked | undefined;
+  #progress = -NUDGE;
+
+  constructor(request: OpenRequest, asked: Asked | undefined) {
+    this.request = request;
+    this.asked = asked;
+  }
+
+  progress({ progress = 0, total, message }: Progress): void {
+    const { progressToken, abandoned } = this.request;
+    if (progressToken === undefined || abandoned) return;
+    this.#progress = progress > this.#progress ? progress : this.#progress + NUDGE;
+    const params = { progressToken, progress: this.#progress, total, message };
+    this.request.notify("notifications/progress", params).catch(() => {});
+  }
+
+  log(message: JsonObject): void {
+    this.request.log(message).catch(() => {});
+  }
 }

@@ -83,6 +83,16 @@ const GATHERING = {
       return tools.reply({ call });
     },
   ),
+  pin_panel: ownTool(
+    "Pins a call's interactive panel to the person's board. Default: your latest call that has one.",
+    STEERS,
+    { callId: callId.optional(), title: z.string().optional() },
+    async ({ callId, title }, agent) => {
+      const pinned = callId ?? (await latestWithPanel(agent));
+      await agent.daemon.request("board.pin", { callId: pinned, title });
+      return said("It is on the board of the mcpkeep console.");
+    },
+  ),
   list_resources: ownTool(
     "Lists the servers' resources and URI templates.",
     READS,
@@ -107,8 +117,8 @@ const GATHERING = {
     "Fills in a prompt.",
     { readOnlyHint: true },
     { name: z.string(), arguments: z.object({}).catchall(z.string()).optional() },
-    async (asked, { prompts }) => {
-      const { messages } = await prompts.get(asked.name, asked.arguments);
+    async ({ name, ...asked }, { prompts }) => {
+      const { messages } = await prompts.get(name, asked);
       return { content: messages.flatMap(({ role, content }) => [text(`${role}:`), content]) };
     },
   ),
@@ -182,6 +192,15 @@ function ownTool<Shape extends z.ZodRawShape>(
       });
     },
   };
+}
+
+async function latestWithPanel({ daemon, run }: Agent): Promise<string> {
+  const { calls } = await daemon.request("calls.list", { run, state: "completed", limit: 200 });
+  const call = calls.find(({ panel, caller }) => panel && caller.agent);
+  if (call) return call.callId;
+  throw new UserError("no_panel", "None of your latest calls has a panel.", {
+    hint: "Call a tool whose definition has `_meta.ui.resourceUri`, then pin it.",
+  });
 }
 
 const listed = (items: unknown[]): JsonObject =>

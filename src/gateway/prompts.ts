@@ -1,6 +1,6 @@
 import { UserError } from "../common/errors.ts";
 import type { Client } from "../ipc/client.ts";
-import type { Result } from "../ipc/methods/index.ts";
+import type { Params, Result } from "../ipc/methods/index.ts";
 import type { Prompt } from "../ipc/shapes/server.ts";
 import { type Address, Names } from "./names.ts";
 
@@ -23,8 +23,11 @@ export class Prompts {
     }));
   }
 
-  async get(name: string, values?: Record<string, string>): Promise<Result<"prompts.get">> {
-    return this.#daemon.request("prompts.get", { ...(await this.find(name)), arguments: values });
+  async get(
+    name: string,
+    asked: Pick<Params<"prompts.get">, "arguments" | "input">,
+  ): Promise<Result<"prompts.get">> {
+    return this.#daemon.request("prompts.get", { ...(await this.find(name)), ...asked });
   }
 
   async find(name: string): Promise<Address> {

@@ -2,10 +2,13 @@ import { UriTemplate } from "@modelcontextprotocol/server";
 import { UserError } from "../common/errors.ts";
 import type { JsonObject } from "../common/json.ts";
 import type { Client } from "../ipc/client.ts";
-import type { Result } from "../ipc/methods/index.ts";
+import type { Params, Result } from "../ipc/methods/index.ts";
+import { Recent } from "./recent.ts";
 import type { Content } from "./words.ts";
 
 type Listing = Omit<Result<"resources.list">, "unavailable">;
+
+type PanelOwner = (uri: string) => string | undefined;
 
 interface Location {
   server: string;
@@ -24,13 +27,15 @@ export function qualified({ server, uri }: Location): string {
 export class Resources {
   readonly #daemon: Client;
   readonly #soleServer: string | undefined;
+  readonly #panelOwner: PanelOwner;
   /** The server that last pointed the agent to a URI, which no list need have. */
-  readonly #mentions = new Map<string, string>();
+  readonly #mentions = new Recent<string, string>(MAX_MENTIONS);
   readonly #subscribed = new Map<string, Location>();
 
-  constructor(daemon: Client, soleServer: string | undefined) {
+  constructor(daemon: Client, soleServer: string | undefined, panelOwner: PanelOwner) {
     this.#daemon = daemon;
     this.#soleServer = soleServer;
+    this.#panelOwner = panelOwner;
   }
 
   async list(): Promise<Listing> {
@@ -41,10 +46,13 @@ export class Resources {
     };
   }
 
-  async read(uri: string): Promise<Result<"resources.read">> {
+  async read(
+    uri: string,
+    input?: Params<"resources.read">["input"],
+  ): Promise<Result<"resources.read">> {
     const location = await this.locate(uri);
-    const result = await this.#daemon.request("resources.read", location);
-    for (const part of result.contents) if (part.uri === location.uri) part.uri = uri;
+    const result = await this.#daemon.request("resources.read", { ...location, input });
+    for (const part of result.contents ?? []) if (part.uri === location.uri) part.uri = uri;
     return result;
   }
 
@@ -68,13 +76,8 @@ export class Resources {
   }
 
   noteLinks(server: string, content: Content[]): void {
-    for (const { type, uri } of content) {
-      if (type !== "resource_link" || typeof uri !== "string") continue;
-      this.#mentions.delete(uri);
-      this.#mentions.set(uri, server);
-      const [oldest = ""] = this.#mentions.keys();
-      if (this.#mentions.size > MAX_MENTIONS) this.#mentions.delete(oldest);
-    }
+    for (const { type, uri } of content)
+      if (type === "resource_link" && typeof uri === "string") this.#mentions.set(uri, server);
   }
 
   async subscribe(uri: string): Promise<void> {
@@ -109,15 +112,16 @@ export class Resources {
     return this.#daemon.request("resources.list", { server: this.#soleServer });
   }
 
+  /** A template says less than a link or a list does, so it counts only where they are silent. */
   async #serversWith(uri: string): Promise<string[]> {
+    const panelOwner = this.#panelOwner(uri);
+    if (panelOwner !== undefined) return [panelOwner];
     const { resources, resourceTemplates } = await this.#listing();
-    const listing = resources.filter((resource) => resource.uri === uri);
+    const listing = resources.filter((each) => each.uri === uri).map(({ server }) => server);
+    const named = [this.#mentions.get(uri) ?? [], listing].flat();
+    if (named.length > 0) return [...new Set(named)];
     const matching = resourceTemplates.filter(({ uriTemplate }) => fits(uri, uriTemplate));
-    const mention = this.#mentions.get(uri);
-    const servers = (listing.length > 0 ? listing : matching).map(({ server }) => server);
-    return [
-      ...new Set(mention === undefined ? servers : [mention, ...listing.map((r) => r.server)]),
-    ];
+    return [...new Set(matching.map(({ server }) => server))];
   }
 }
 

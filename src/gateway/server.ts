@@ -1,18 +1,25 @@
 import {
-  type RequestMethod,
+  type CallToolResult,
   ProtocolError,
   ProtocolErrorCode,
+  type RequestMethod,
   type RequestTypeMap,
   ResourceNotFoundError,
   type ResultTypeMap,
   Server,
+  type ServerContext,
 } from "@modelcontextprotocol/server";
 import { errorInfo } from "../common/errors.ts";
 import { isObject, type JsonObject } from "../common/json.ts";
 import { VERSION } from "../common/package.ts";
 import type { Agent } from "./agent.ts";
-import { SdkExchange, type Wire } from "./sdk-exchange.ts";
+import { askedBefore } from "./asking.ts";
+import { Exchange } from "./exchange.ts";
+import type { OpenRequest } from "./request.ts";
+import { retryIn, sdkRequest, type Wire } from "./sdk-request.ts";
 import { errorWords } from "./words.ts";
+
+export const SERVER_INFO = { name: "mcpkeep", version: VERSION };
 
 const CAPABILITIES = {
   tools: { listChanged: true },
@@ -27,30 +34,31 @@ const SEARCH_INSTRUCTIONS =
 
 /** An agent, served over MCP. `greets` says whether this server may be asked to introduce itself. */
 export async function createServer(agent: Agent, wire: Wire, greets = true): Promise<Server> {
-  const { tools, resources, prompts, lists, daemon } = agent;
+  const { resources, prompts, lists, daemon } = agent;
   const instructions = greets ? await instructionsFor(agent) : undefined;
-  const info = { name: "mcpkeep", version: VERSION };
-  const server = new Server(info, { capabilities: CAPABILITIES, instructions });
+  const server = new Server(SERVER_INFO, { capabilities: CAPABILITIES, instructions });
 
   const handle = <M extends RequestMethod & keyof ResultTypeMap>(
     method: M,
-    handler: (params: RequestTypeMap[M]["params"]) => Promise<JsonObject>,
+    handler: (params: RequestTypeMap[M]["params"], context: ServerContext) => Promise<JsonObject>,
   ): void =>
-    server.setRequestHandler(method, async ({ params }) => {
-      const result = await handler(params).catch((error) => refuse(error, params));
+    server.setRequestHandler(method, async ({ params }, context) => {
+      const result = await handler(params, context).catch((error) => refuse(error, params));
       return wire.fit(result) as ResultTypeMap[M];
     });
 
   handle("tools/list", async () => ({ tools: await lists.tools.get() }));
   handle("prompts/list", async () => ({ prompts: await lists.prompts.get() }));
-  handle("prompts/get", (params) => prompts.get(params.name, params.arguments));
+  handle("prompts/get", (params, context) =>
+    prompts.get(params.name, { arguments: params.arguments, input: retryIn(context) }),
+  );
   handle("resources/list", async () => ({
     resources: (await lists.resources.get()).resources.map(withoutServer),
   }));
   handle("resources/templates/list", async () => ({
     resourceTemplates: (await lists.resources.get()).resourceTemplates.map(withoutServer),
   }));
-  handle("resources/read", ({ uri }) => resources.read(uri));
+  handle("resources/read", ({ uri }, context) => resources.read(uri, retryIn(context)));
   handle("resources/subscribe", ({ uri }) => resources.subscribe(uri).then(() => ({})));
   handle("resources/unsubscribe", async ({ uri }) => (resources.unsubscribe(uri), {}));
   handle("completion/complete", async ({ ref, argument, context }) => {
@@ -63,22 +71,35 @@ export async function createServer(agent: Agent, wire: Wire, greets = true): Pro
       .catch(() => ({ completion: { values: [] } }));
   });
 
-  // Not a handler of its own: the SDK would check each result, and drop the parts it doesn't know.
-  server.fallbackRequestHandler = async ({ method, params }, context) => {
-    if (method !== "tools/call")
-      throw new ProtocolError(ProtocolErrorCode.MethodNotFound, "Method not found");
-    const { name, arguments: args } = params ?? {};
-    if (typeof name !== "string" || !isObject(args ?? {})) {
-      const words = "tools/call takes a name, and its arguments as an object.";
-      throw new ProtocolError(ProtocolErrorCode.InvalidParams, words);
-    }
-    const exchange = await SdkExchange.open(server, context, wire);
-    const result = wire.fit(await tools.call(name, (args ?? {}) as JsonObject, exchange));
-    exchange.finish();
-    if (result.structuredContent === undefined) return result;
-    return server.projectCallToolResult(result as never, tools.box.shown(name)?.outputSchema);
-  };
+  // Not as a handler: the SDK would check each result, and drop the parts that it doesn't know.
+  server.use("tools/call", async ({ params }, context) => {
+    const request = sdkRequest(server, context, wire);
+    const result = callTool(agent, server, params ?? {}, request);
+    return wire.fit(await result.finally(() => request.finish()));
+  });
   return server;
+}
+
+export async function callTool(
+  { tools }: Agent,
+  server: Server,
+  params: JsonObject,
+  request: OpenRequest,
+): Promise<JsonObject> {
+  const { name } = params;
+  const args = params.arguments ?? {};
+  if (typeof name !== "string" || !isObject(args)) {
+    const words = "tools/call takes a name, and its arguments as an object.";
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, words);
+  }
+  const state = request.retry?.requestState;
+  const asked = state === undefined ? undefined : await askedBefore(state);
+  const result = await tools.call(name, args, new Exchange(request, asked));
+  if (result.structuredContent === undefined) return result;
+  return server.projectCallToolResult(
+    result as CallToolResult,
+    tools.box.shown(name)?.tool.outputSchema,
+  );
 }
 
 /** Tells a connected client of changes. The stateless era over HTTP has its own way. */

@@ -1,12 +1,23 @@
 import { errorInfo, UserError } from "../common/errors.ts";
+import { panelOf } from "../common/panel.ts";
 import type { Client } from "../ipc/client.ts";
 import type { Result } from "../ipc/methods/index.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
 import { directory, type Outage, outageLines } from "./directory.ts";
 import { type Address, Names } from "./names.ts";
+import { Panels, type ServersTool, underOwnNames } from "./panels.ts";
+import { Recent } from "./recent.ts";
 import type { Settings } from "./settings.ts";
 
 type Listed = Result<"tools.list">["tools"][number];
+
+/** An entry of the agent's list. */
+export interface Shown {
+  address: Address;
+  tool: Tool;
+  /** "app" for one that is there for panels alone. */
+  audience?: "app";
+}
 
 /** Some model APIs refuse a request with more than 128 tools. The oldest loaded one makes way. */
 const MAX_LOADED = 100;
@@ -14,36 +25,57 @@ const MAX_LOADED = 100;
 /** The servers' tools as one agent has them: their names, and which are in its list. */
 export class Toolbox {
   readonly names: Names;
+  /** Those of the last listing, for a client that hosts them. */
+  panels: Panels | undefined;
+
   readonly #daemon: Client;
   readonly #settings: Settings;
-  readonly #loaded = new Map<string, Address>();
+  readonly #reserved: ReadonlySet<string>;
+  readonly #hostsPanels: boolean;
+  readonly #loaded = new Recent<string, true>(MAX_LOADED);
   /** Names that don't spell out their address, as of the last listing. */
   #lookup = new Map<string, Address>();
-  #shown = new Map<string, Tool>();
+  #shown = new Map<string, Shown>();
 
-  constructor(daemon: Client, settings: Settings, reserved: ReadonlySet<string>) {
+  constructor(
+    daemon: Client,
+    settings: Settings,
+    reserved: ReadonlySet<string>,
+    hostsPanels: boolean,
+  ) {
     this.#daemon = daemon;
     this.#settings = settings;
+    this.#reserved = reserved;
+    this.#hostsPanels = hostsPanels;
     this.names = new Names(settings.server, reserved);
   }
 
   /** The definitions for the agent's list, and words about the tools that aren't in it. */
   async list(): Promise<{ tools: Tool[]; others: string }> {
     const direct = this.#settings.expose === "direct";
-    const { all, outages } = await this.#catalogue(direct).catch((error: unknown) => {
-      if (this.#settings.server !== undefined) throw error;
-      return { all: [], outages: [{ error: errorInfo(error) }] };
-    });
-    const tools = direct
-      ? all.flatMap((tool) => (tool.definition ? this.#present(tool, tool.definition) : []))
-      : await this.#loadedAmong(all);
-    this.#shown = new Map(tools.map((tool) => [tool.name, tool]));
+    const { all, outages } = await this.#catalogue(direct || this.#hostsPanels).catch(
+      (error: unknown) => {
+        if (this.#settings.server !== undefined) throw error;
+        return { all: [], outages: [{ error: errorInfo(error) }] };
+      },
+    );
+    const chosen = await this.#defined(direct ? all : all.filter((tool) => this.#isWanted(tool)));
+    const several = this.#settings.server === undefined;
+    this.panels = this.#hostsPanels && several ? new Panels(chosen) : undefined;
+    const shown = new Map(chosen.map((each) => this.#entry(each)));
+    if (this.#hostsPanels && chosen.some(({ definition }) => panelOf(definition))) {
+      for (const [name, entry] of await this.#panelsTools())
+        if (!shown.has(name)) shown.set(name, entry);
+    }
+    this.#shown = shown;
     const index = direct ? [] : [directory(all, this.names)];
-    return { tools, others: [...index, ...outageLines(outages)].join("\n") };
+    return {
+      tools: [...shown.values()].map(({ tool }) => tool),
+      others: [...index, ...outageLines(outages)].join("\n"),
+    };
   }
 
-  /** The definition that the agent's list has under this name. */
-  shown(name: string): Tool | undefined {
+  shown(name: string): Shown | undefined {
     return this.#shown.get(name);
   }
 
@@ -62,27 +94,20 @@ export class Toolbox {
   async unknown(name: string): Promise<UserError> {
     const { all } = await this.#catalogue(false);
     const where = this.#settings.expose === "search" ? "search_tools finds" : "Your list has";
-    return new UserError(
-      "unknown_tool",
-      `There is no tool ${JSON.stringify(name.slice(0, 200))}.`,
-      {
-        hint: `${this.names.suggest(name, all)}${where} the tools that you can use.`,
-      },
-    );
+    const message = `There is no tool ${JSON.stringify(name.slice(0, 200))}.`;
+    return new UserError("unknown_tool", message, {
+      hint: `${this.names.suggest(name, all)}${where} the tools that you can use.`,
+    });
   }
 
   async describe(address: Address): Promise<{ tool: Tool; instructions?: string }> {
     const { server, name } = address;
     const { tool, instructions } = await this.#daemon.request("tools.load", { server, tool: name });
-    return { tool: this.#present(address, tool), instructions };
+    return { tool: named(this.names.of(address), tool), instructions };
   }
 
   keep(address: Address): void {
-    const name = this.names.of(address);
-    this.#loaded.delete(name);
-    this.#loaded.set(name, address);
-    const [oldest = ""] = this.#loaded.keys();
-    if (this.#loaded.size > MAX_LOADED) this.#loaded.delete(oldest);
+    this.#loaded.set(this.names.of(address), true);
   }
 
   /** The instructions of each server that has tools and gives any. */
@@ -99,24 +124,59 @@ export class Toolbox {
   async #catalogue(full: boolean): Promise<{ all: Listed[]; outages: Outage[] }> {
     const { server } = this.#settings;
     const { tools, unavailable } = await this.#daemon.request("tools.list", { server, full });
-    const named = tools.map((tool) => [this.names.of(tool), tool] as const);
     this.#lookup = new Map(
-      named
-        .filter(([name]) => !this.names.read(name))
-        .map(([name, tool]) => [name, { server: tool.server, name: tool.name }]),
+      tools
+        .map(({ server, name }) => [this.names.of({ server, name }), { server, name }] as const)
+        .filter(([name]) => !this.names.read(name)),
     );
     return { all: tools, outages: unavailable };
   }
 
-  async #loadedAmong(all: Address[]): Promise<Tool[]> {
-    if (this.#loaded.size === 0) return [];
-    const loaded = all.filter((tool) => this.#loaded.has(this.names.of(tool)));
-    const described = await Promise.allSettled(loaded.map((tool) => this.describe(tool)));
-    return described.flatMap((each) => (each.status === "fulfilled" ? each.value.tool : []));
+  /** A host shows a panel only for a tool in its list, so those are there from the start. */
+  #isWanted(tool: Listed): boolean {
+    if (tool.definition && panelOf(tool.definition)) return true;
+    return this.#loaded.size > 0 && this.#loaded.has(this.names.of(tool));
   }
 
-  /** Without `execution`: the daemon runs tasks, so to the agent every tool is an ordinary one. */
-  #present(address: Address, { execution: _tasks, ...definition }: Tool): Tool {
-    return { ...definition, name: this.names.of(address) };
+  /** Leaves out a tool that has gone since it was listed. */
+  async #defined(tools: Listed[]): Promise<ServersTool[]> {
+    const loading = tools.map(async ({ server, name, definition }) => ({
+      server,
+      definition:
+        definition ?? (await this.#daemon.request("tools.load", { server, tool: name })).tool,
+    }));
+    const loaded = await Promise.allSettled(loading);
+    return loaded.flatMap((each) => (each.status === "fulfilled" ? each.value : []));
   }
+
+  #entry({ server, definition }: ServersTool): [string, Shown] {
+    const address = { server, name: definition.name };
+    const name = this.names.of(address);
+    const tool = named(name, this.panels?.present(server, definition) ?? definition);
+    return [name, { address, tool }];
+  }
+
+  async #panelsTools(): Promise<[string, Shown][]> {
+    const { server } = this.#settings;
+    const listed = await this.#daemon.request("tools.list", {
+      server,
+      full: true,
+      audience: "app",
+    });
+    return underOwnNames(await this.#defined(listed.tools))
+      .filter(({ definition: { name } }) => !this.#reserved.has(name))
+      .filter(({ definition: { name } }) => server !== undefined || !this.known(name))
+      .map(({ server, definition }) => {
+        const { name } = definition;
+        return [
+          name,
+          { address: { server, name }, tool: named(name, definition), audience: "app" },
+        ];
+      });
+  }
+}
+
+/** Without `execution`: the daemon runs tasks, so to the agent every tool is an ordinary one. */
+function named(name: string, { execution: _tasks, ...definition }: Tool): Tool {
+  return { ...definition, name };
 }

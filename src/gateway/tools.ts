@@ -1,12 +1,16 @@
+import { MissingRequiredClientCapabilityError, ProtocolError } from "@modelcontextprotocol/server";
 import { codeOf, errorInfo } from "../common/errors.ts";
 import type { JsonObject } from "../common/json.ts";
 import { signature } from "../common/signature.ts";
+import type { Call } from "../ipc/shapes/call.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
 import type { Agent } from "./agent.ts";
 import type { Outcome } from "./calls.ts";
 import type { Exchange } from "./exchange.ts";
 import { type OwnTool, ownToolsFor } from "./own-tools.ts";
-import { Toolbox } from "./toolbox.ts";
+import { forModelOnly } from "./panels.ts";
+import type { OpenRequest } from "./request.ts";
+import { type Shown, Toolbox } from "./toolbox.ts";
 import { failure, notice, rejectedArguments, replyFor } from "./words.ts";
 
 interface ToolCall {
@@ -24,10 +28,10 @@ export class Tools {
   readonly #agent: Agent;
   readonly #own: Map<string, OwnTool>;
 
-  constructor(agent: Agent) {
+  constructor(agent: Agent, hostsPanels: boolean) {
     this.#agent = agent;
     this.#own = ownToolsFor(agent.settings);
-    this.box = new Toolbox(agent.daemon, agent.settings, new Set(this.#own.keys()));
+    this.box = new Toolbox(agent.daemon, agent.settings, new Set(this.#own.keys()), hostsPanels);
   }
 
   async list(): Promise<Tool[]> {
@@ -36,10 +40,10 @@ export class Tools {
     const own = [...this.#own].map(([name, tool]) =>
       tool.definition(name, name === bearer ? others : ""),
     );
-    return [...own, ...tools];
+    return [...(this.box.panels ? own.map(forModelOnly) : own), ...tools];
   }
 
-  /** Never rejects: a failure is a tool error, which the model gets to read. */
+  /** A failure is a tool error, which the model gets to read. */
   async call(name: string, args: JsonObject, exchange: Exchange): Promise<JsonObject> {
     const own = this.#own.get(name);
     let reply: JsonObject;
@@ -48,26 +52,31 @@ export class Tools {
         ? own.run(name, args, this.#agent, exchange)
         : this.forward({ name, arguments: args }, exchange, this.box.shown(name)));
     } catch (error) {
+      if (error instanceof ProtocolError) throw error;
       reply = failure(errorInfo(error));
     }
-    if (exchange.abandoned || !Array.isArray(reply.content)) return reply;
+    if (exchange.request.abandoned || !Array.isArray(reply.content)) return reply;
     const notes = this.#agent.notes.take();
     return notes.length === 0 ? reply : { ...reply, content: [...reply.content, ...notes] };
   }
 
-  /** Calls a server's tool. `shown` is the definition by which the client judges the result. */
+  /** Calls a server's tool. `shown` is its entry in the list, where the client calls it from there. */
   async forward(
     { name, ...options }: ToolCall,
     exchange: Exchange,
-    shown?: Tool,
+    shown?: Shown,
   ): Promise<JsonObject> {
-    const { server, name: tool } = this.box.known(name) ?? (await this.box.find(name));
-    if (exchange.abandoned) return {};
+    const { server, name: tool } =
+      shown?.address ?? this.box.known(name) ?? (await this.box.find(name));
+    if (exchange.request.abandoned) return {};
     const outcome = await this.#agent.calls
-      .start({ server, tool, ...options }, exchange)
+      .start({ server, tool, audience: shown?.audience, ...options }, exchange)
       .catch((error: unknown) => this.#rethrow(name, error));
+    if (this.#agent.settings.server !== undefined)
+      insistOnCapabilities(outcome.call, exchange.request);
     const reply = await this.reply(outcome);
-    if (!shown?.outputSchema || outcome.call.state === "completed" || outcome.asking) return reply;
+    if (!shown?.tool.outputSchema || outcome.call.state === "completed" || outcome.asking)
+      return reply;
     // A client holds anything but an error to the tool's output schema.
     return { content: reply.content, isError: true };
   }
@@ -94,4 +103,11 @@ export class Tools {
   async #rethrow(name: string, error: unknown): Promise<never> {
     throw NOT_THERE.test(codeOf(error) ?? "") ? await this.box.unknown(name) : error;
   }
+}
+
+/** Standing in for one server, we refuse a client that lacks what it needs as that server did. */
+function insistOnCapabilities({ error }: Call, { stateless, capabilities }: OpenRequest): void {
+  const lacking = error && /^needs_(sampling|roots)$/.exec(error.code)?.[1];
+  if (lacking && stateless && !capabilities[lacking])
+    throw new MissingRequiredClientCapabilityError({ requiredCapabilities: { [lacking]: {} } });
 }

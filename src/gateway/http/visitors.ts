@@ -8,7 +8,7 @@ import type { JsonObject } from "../../common/json.ts";
 import { RawJson } from "../../common/raw-json.ts";
 import type { Agent } from "../agent.ts";
 import { resourcesListenedTo } from "../messages.ts";
-import type { Wire } from "../sdk-exchange.ts";
+import type { Wire } from "../sdk-request.ts";
 import { announceChanges, createServer } from "../server.ts";
 import { delivered } from "./web.ts";
 

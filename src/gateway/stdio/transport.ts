@@ -17,18 +17,18 @@ export class StdioTransport implements Transport {
   readonly #input: Readable;
   readonly #output: Writable;
   readonly #writer: LineWriter;
-  readonly #observe: (message: JsonObject) => void;
+  readonly #intercept: (message: JsonObject) => boolean;
   /** The unanswered requests by id, some with a listener for whether their response went out. */
   readonly #open = new Map<unknown, ((sent: boolean) => void) | undefined>();
   #markClosed = (): void => {};
   #inputEnded = false;
 
-  /** `observe` sees each message before the SDK does. */
-  constructor(input: Readable, output: Writable, observe: (message: JsonObject) => void) {
+  /** `intercept` sees each message before the SDK does, and says whether it has taken it. */
+  constructor(input: Readable, output: Writable, intercept: (message: JsonObject) => boolean) {
     this.#input = input;
     this.#output = output;
     this.#writer = new LineWriter(output);
-    this.#observe = observe;
+    this.#intercept = intercept;
     this.closed = new Promise((resolve) => (this.#markClosed = resolve));
   }
 
@@ -44,16 +44,20 @@ export class StdioTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.#write(message);
-    if ("method" in message) return;
-    const report = this.#open.get(message.id);
-    this.#open.delete(message.id);
+    if ("method" in message) this.#write(message);
+    else this.respond(message);
+  }
+
+  respond(response: JsonObject): void {
+    this.#write(response);
+    const report = this.#open.get(response.id);
+    this.#open.delete(response.id);
     if (report) {
       // An agent that has closed our input is leaving, and may never read this.
       const listening = !this.#inputEnded;
       process.nextTick(() => this.#output.write("", (error) => report(listening && !error)));
     }
-    if (this.#inputEnded && this.#open.size === 0) await this.close();
+    if (this.#inputEnded && this.#open.size === 0) void this.close();
   }
 
   /** Whether the response to a request has gone out, once that is known. */
@@ -85,8 +89,7 @@ export class StdioTransport implements Transport {
     } else if (id !== undefined && method !== undefined && method !== "subscriptions/listen") {
       this.#open.set(id, undefined);
     }
-    this.#observe(message);
-    this.onmessage?.(message as JSONRPCMessage);
+    if (!this.#intercept(message)) this.onmessage?.(message as JSONRPCMessage);
   }
 
   #write(message: unknown): void {

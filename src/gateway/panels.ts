@@ -1,0 +1,60 @@
+// Tools as a client that hosts MCP Apps panels needs them. To it, all our servers are one.
+import { isObject, type JsonObject } from "../common/json.ts";
+import { panelOf } from "../common/panel.ts";
+import type { Tool } from "../ipc/shapes/server.ts";
+import { qualified } from "./resources.ts";
+
+export interface ServersTool {
+  server: string;
+  definition: Tool;
+}
+
+/** The host lets a panel call any tool not marked otherwise, whichever server it is really from. */
+export const forModelOnly = (tool: Tool): Tool => withUi(tool, { visibility: ["model"] });
+
+export class Panels {
+  readonly #owners = new Map<string, Set<string>>();
+
+  constructor(tools: ServersTool[]) {
+    for (const { server, definition } of tools) {
+      const uri = panelOf(definition);
+      if (uri) this.#owners.set(uri, (this.#owners.get(uri) ?? new Set<string>()).add(server));
+    }
+  }
+
+  /** The server whose tools name this panel, unless several do. */
+  ownerOf(uri: string): string | undefined {
+    const [owner, another] = this.#owners.get(uri) ?? [];
+    return another === undefined ? owner : undefined;
+  }
+
+  /** A tool for the model, pointing to a panel that leads back to its own server. */
+  present(server: string, tool: Tool): Tool {
+    const uri = panelOf(tool);
+    if (uri === undefined) return forModelOnly(tool);
+    if (this.ownerOf(uri) === server) return tool;
+    const resourceUri = qualified({ server, uri });
+    return withUi(
+      { ...tool, _meta: { ...tool._meta, "ui/resourceUri": resourceUri } },
+      { resourceUri },
+    );
+  }
+}
+
+/** A panel calls tools by their server's own names. A name that two servers have is left out. */
+export function underOwnNames(tools: ServersTool[]): ServersTool[] {
+  const counts = new Map<string, number>();
+  for (const { definition } of tools)
+    counts.set(definition.name, (counts.get(definition.name) ?? 0) + 1);
+  return tools
+    .filter(({ definition }) => counts.get(definition.name) === 1)
+    .map(({ server, definition }) => ({
+      server,
+      definition: { ...definition, _meta: { ui: { visibility: ["app"] } } },
+    }));
+}
+
+function withUi(tool: Tool, more: JsonObject): Tool {
+  const ui = isObject(tool._meta?.ui) ? tool._meta.ui : {};
+  return { ...tool, _meta: { ...tool._meta, ui: { ...ui, ...more } } };
+}

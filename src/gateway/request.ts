@@ -1,0 +1,20 @@
+import type { JsonObject } from "../common/json.ts";
+
+/** An agent's open `tools/call` request, in terms that hold for every era and transport. */
+export interface OpenRequest {
+  readonly stateless: boolean;
+  readonly capabilities: JsonObject;
+  readonly progressToken: unknown;
+  /** What a client of the stateless era brings when it comes back with answers. */
+  readonly retry?: { requestState?: string; inputResponses?: JsonObject };
+  /** Whether the agent stopped waiting before the result was ready. */
+  readonly abandoned: boolean;
+  /** A cancellation only: an agent that merely goes away leaves its calls running. */
+  onCancel(listener: () => void): void;
+  /** Whether the result, once returned, has really gone out. */
+  sent(): Promise<boolean>;
+  notify(method: string, params: JsonObject): Promise<void>;
+  log(message: JsonObject): Promise<void>;
+  /** A request of ours to a client of the handshake era. It ends with this one at the latest. */
+  send(method: string, params: JsonObject): Promise<JsonObject>;
+}

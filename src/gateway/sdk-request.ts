@@ -1,0 +1,60 @@
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type LoggingLevel,
+  type Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import type { JsonObject } from "../common/json.ts";
+import { MAX_TIMER_MS } from "../common/limits.ts";
+import { jsonObject } from "../ipc/shapes/call.ts";
+import { member } from "./messages.ts";
+import type { OpenRequest } from "./request.ts";
+
+/** What differs between the transports. */
+export interface Wire {
+  /** Makes a value that may hold a bigint fit to be handed to the SDK. */
+  fit(value: JsonObject): JsonObject;
+  /** Whether the response to this request, once returned, has really gone out. */
+  sent(context: ServerContext): Promise<boolean>;
+  /** Whether a request that was aborted for this reason was cancelled by its agent. */
+  cancelled(reason: unknown): boolean;
+}
+
+export function retryIn({ mcpReq }: ServerContext): NonNullable<OpenRequest["retry"]> {
+  return { inputResponses: mcpReq.inputResponses, requestState: mcpReq.requestState<string>() };
+}
+
+/** A request as the SDK hands it over. `finish` says that its result is ready. */
+export function sdkRequest(
+  server: Server,
+  context: ServerContext,
+  wire: Wire,
+): OpenRequest & { finish(): void } {
+  const { envelope, _meta, signal, notify, log, send } = context.mcpReq;
+  const declared = member(envelope, CLIENT_CAPABILITIES_META_KEY) ?? server.getClientCapabilities();
+  // A later abort means nothing: over HTTP, every stateless request ends in one.
+  let answered = false;
+  return {
+    stateless: envelope !== undefined,
+    capabilities: (declared ?? {}) as JsonObject,
+    progressToken: _meta?.progressToken,
+    retry: retryIn(context),
+    get abandoned() {
+      return signal.aborted && !answered;
+    },
+    finish: () => void (answered = !signal.aborted),
+    onCancel: (listener) =>
+      signal.addEventListener(
+        "abort",
+        () => !answered && wire.cancelled(signal.reason) && listener(),
+      ),
+    sent: async () => (await wire.sent(context)) && answered,
+    notify: (method, params) => notify({ method, params: wire.fit(params) }),
+    log(message) {
+      const { level, data, logger } = wire.fit(message);
+      return log(level as LoggingLevel, data, logger as string | undefined);
+    },
+    send: (method, params) =>
+      send({ method, params: wire.fit(params) }, jsonObject, { signal, timeout: MAX_TIMER_MS }),
+  };
+}
