@@ -55,19 +55,19 @@ describe.each(KINDS)("the $sdk client over $via", (kind) => {
     expect(await working).toBe("3 steps");
     expect(book.entries("run", { tool: "progress" })).toHaveLength(1);
 
-    const stop = new AbortController();
-    const stuck = me.call("a__write", { tag: "x", gate: later.file }, { signal: stop.signal });
-    await expect.poll(() => book.runs("x")).toBe(1);
-    stop.abort();
-    await expect(stuck).rejects.toThrow();
-    await expect.poll(() => book.entries("cancelled")).toHaveLength(1);
-
     const asked = await me.call("a__ask", { tag: "q" });
     expect(words(asked)).toMatch(/a asks: Question 1 for q\n.*answer_call/);
     const { callId, question } = asked.structuredContent;
     const answer = { callId, questionId: question.questionId };
     expect(await me.say("answer_call", { ...answer, content: {} })).toContain("does not fit");
     expect(await me.say("answer_call", { ...answer, content: { name: "Ada" } })).toBe("ask:q Ada");
+
+    const stop = new AbortController();
+    const stuck = me.call("a__write", { tag: "x", gate: later.file }, { signal: stop.signal });
+    await expect.poll(() => book.runs("x")).toBe(1);
+    stop.abort();
+    await expect(stuck).rejects.toThrow();
+    await expect.poll(() => book.entries("cancelled")).toHaveLength(1);
   });
 
   test("in direct mode has every definition, and is asked natively", async () => {
