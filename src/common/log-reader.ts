@@ -148,12 +148,18 @@ function select(text: string, { server, callId, level }: LogFilter): LogEntry | 
   const named = callId ?? server;
   if (named !== undefined && !text.includes(JSON.stringify(named))) return undefined;
   const entry = tryParseJson(text);
-  if (!isObject(entry) || typeof entry.time !== "string") return undefined;
+  if (!isEntry(entry)) return undefined;
   const passes =
     (server === undefined || entry.server === server) &&
     (callId === undefined || entry.callId === callId) &&
     (level === undefined || severity(entry.level) >= severity(level));
-  return passes ? (entry as LogEntry) : undefined;
+  return passes ? entry : undefined;
+}
+
+/** A crash can leave half a line, which the next daemon's first line then runs on from. */
+function isEntry(value: unknown): value is LogEntry {
+  if (!isObject(value) || typeof value.time !== "string") return false;
+  return typeof value.msg === "string" && severity(value.level) >= 0 && Date.parse(value.time) > 0;
 }
 
 const severity = (level: unknown): number => LOG_LEVELS.findIndex((name) => name === level);

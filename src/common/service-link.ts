@@ -1,6 +1,72 @@
+// How a client knows that its daemon belongs to a service, and leaves the starting to that.
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { dial } from "./dial.ts";
+import { UserError } from "./errors.ts";
 import type { Home } from "./home.ts";
+import { isObject, tryParseJson } from "./json.ts";
+import { managerOf, type ServiceAddress } from "./service-manager.ts";
 
-/** Asks the service manager to start the daemon. False where no service is installed. */
-export async function startThroughService(_home: Home): Promise<boolean> {
+export const LINK_VERSION = 1;
+
+const START_LIMIT_MS = 20_000;
+const CHECK_EVERY_MS = 500;
+const POLL_MS = 10;
+
+/** What `service install` notes in the home. */
+export interface ServiceLink extends ServiceAddress {
+  version: number;
+  /** The Node and the mcpkeep that the service runs. */
+  programs: string[];
+  environment: Record<string, string>;
+}
+
+export const linkFile = (home: Home): string => join(home.stateDir, "service.json");
+
+export function readServiceLink(home: Home): ServiceLink | undefined {
+  const file = linkFile(home);
+  if (!existsSync(file)) return undefined;
+  const link = tryParseJson(readFileSync(file, "utf8"));
+  if (isObject(link) && link.version === LINK_VERSION && Array.isArray(link.programs))
+    return link as unknown as ServiceLink;
+  throw new UserError("service_unreadable", `${file} is damaged, or from a newer mcpkeep.`, {
+    hint: "Remove it, and run `mcpkeep service install` again.",
+  });
+}
+
+/** The files that the service needs and that are gone, as after an upgrade of Node. */
+export function missingParts({ file, programs }: ServiceLink): string[] {
+  return [file, ...programs].filter((path) => !existsSync(path));
+}
+
+/**
+ * Has the service start the daemon, and waits for that. False where there is no service or it
+ * cannot. The caller then starts a daemon itself, which the service replaces when it next starts.
+ */
+export async function startThroughService(home: Home): Promise<boolean> {
+  try {
+    const link = readServiceLink(home);
+    if (!link || missingParts(link).length > 0) return false;
+    await managerOf(link).start();
+    return await comesToServe(home, link);
+  } catch {
+    return false; // `service status` and `doctor` say why.
+  }
+}
+
+async function comesToServe(home: Home, link: ServiceLink): Promise<boolean> {
+  const deadline = performance.now() + START_LIMIT_MS;
+  let checkAt = performance.now() + CHECK_EVERY_MS;
+  while (performance.now() < deadline) {
+    const socket = await dial(home.socket);
+    socket?.destroy();
+    if (socket) return true;
+    if (performance.now() > checkAt) {
+      if ((await managerOf(link).state()).pid === undefined) return false;
+      checkAt = performance.now() + CHECK_EVERY_MS;
+    }
+    await sleep(POLL_MS);
+  }
   return false;
 }

@@ -1,6 +1,7 @@
 // Which of a call's arguments are paths. Every call that changes things comes through here, so this
 // reads the JSON text without parsing it, steps over long values, and touches no file.
 import { isAbsolute } from "node:path";
+import { fromBytes } from "../common/bytes.ts";
 import { endOfString } from "../common/json.ts";
 import type { RawJson } from "../common/raw-json.ts";
 import type { ResolvedServer } from "../config/model.ts";
@@ -38,14 +39,14 @@ const STATE_FILE_VARIABLE = "MEMORY_FILE_PATH";
 const keyKinds = new Map<string, KeyKind>();
 
 /** At most one more than MAX_NAMED_PATHS. */
-export function namedPaths({ text: json }: RawJson, server: ResolvedServer): NamedPath[] {
+export function namedPaths({ bytes: json }: RawJson, server: ResolvedServer): NamedPath[] {
   const named = declaredPaths(server).map((text) => ({ text, guessed: false }));
   let key: KeyKind = "other";
   for (let at = json.indexOf('"'); at !== -1 && named.length <= MAX_NAMED_PATHS;) {
     const end = (COLON_NEXT.lastIndex = endOfString(json, at));
     const isKey = COLON_NEXT.test(json);
     if (end - at <= MAX_PATH_LENGTH && (isKey || key !== "content")) {
-      const literal = json.slice(at + 1, end - 1);
+      const literal = fromBytes(json.slice(at + 1, end - 1));
       const text = literal.includes("\\") ? (JSON.parse(`"${literal}"`) as string) : literal;
       const path = asPath(text, isKey ? "other" : key, server);
       if (path) named.push(path);

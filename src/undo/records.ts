@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { codeOf, UserError } from "../common/errors.ts";
 import { isObject, tryParseJson } from "../common/json.ts";
 import type { FileReport } from "../ipc/shapes/call.ts";
-import { syncFolder, writeDurably } from "./durable.ts";
+import { syncFolder, writeDurably } from "../common/durable.ts";
 import type { Change, Entry } from "./entries.ts";
 import { MAX_AGE_MS, MAX_RECORDS, MAX_TOTAL_BYTES } from "./limits.ts";
 

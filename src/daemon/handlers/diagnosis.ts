@@ -1,4 +1,5 @@
 import { LogReader } from "../../common/log-reader.ts";
+import { parametersOf } from "../../common/schema.ts";
 import type { diagnosisMethods } from "../../ipc/methods/diagnosis.ts";
 import type { HandlersOf, Services } from "../services.ts";
 
@@ -11,14 +12,19 @@ export function diagnosisHandlers(services: Services): HandlersOf<typeof diagnos
       return { lines: redactor.redactValue(lines) };
     },
 
-    "doctor.run": (_params, session) => ({
-      findings: access.view(session).problems.map(({ file, server, message }) => ({
-        area: "config" as const,
-        level: "error" as const,
-        server,
-        message,
-        fix: `Edit ${file}.`,
-      })),
-    }),
+    "doctor.run": async (_params, session) => {
+      const { runDoctor } = await import("../doctor/index.ts");
+      return { findings: redactor.redactValue(await runDoctor(services, session)) };
+    },
+
+    "names.list": async ({ kind, server = "", tool }, session) => {
+      if (kind === "servers" || kind === "roles")
+        return { names: [...access.view(session)[kind].keys()] };
+      const target = await access.target(session, server);
+      const definition = target.stored("tools")?.find(({ name }) => name === tool);
+      const named =
+        kind === "parameters" ? parametersOf(definition?.inputSchema) : target.stored(kind);
+      return { names: named?.map(({ name }) => name) ?? [] };
+    },
   };
 }

@@ -1,28 +1,16 @@
 import { z } from "zod";
+import { AREAS } from "../../common/finding.ts";
 import { LOG_LEVELS, MAX_LOG_TAIL } from "../../common/log-reader.ts";
 import { logLine } from "../shapes/event.ts";
 import type { Methods } from "./define.ts";
 
 const finding = z.object({
-  area: z.enum([
-    "daemon",
-    "config",
-    "commands",
-    "variables",
-    "servers",
-    "keyring",
-    "logins",
-    "permissions",
-    "service",
-    "journal",
-  ]),
+  area: z.enum(AREAS),
   level: z.enum(["ok", "warning", "error"]),
   server: z.string().optional(),
   message: z.string(),
   fix: z.string().optional().describe("Given with every warning and error"),
 });
-
-export type Finding = z.output<typeof finding>;
 
 export const diagnosisMethods = {
   "logs.read": {
@@ -39,5 +27,14 @@ export const diagnosisMethods = {
     summary: "Checks the setup, and gives the fix for each fault. It starts no server.",
     params: z.strictObject({}),
     result: z.object({ findings: z.array(finding) }),
+  },
+  "names.list": {
+    summary: "Lists names for a shell to complete, from what is known. It starts no server.",
+    params: z.strictObject({
+      kind: z.enum(["servers", "roles", "tools", "prompts", "parameters"]),
+      server: z.string().optional().describe("For tools, prompts and parameters"),
+      tool: z.string().optional().describe("For parameters"),
+    }),
+    result: z.object({ names: z.array(z.string()) }),
   },
 } satisfies Methods;

@@ -1,6 +1,6 @@
 import { open, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { newId } from "../common/ids.ts";
+import { newId } from "./ids.ts";
 
 /** Puts something made by `make` in the place of `path`, whole or not at all. It follows no link. */
 export async function replace(path: string, make: (temp: string) => Promise<void>): Promise<void> {

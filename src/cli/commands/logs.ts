@@ -1,0 +1,111 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Command, Option } from "commander";
+import { UserError } from "../../common/errors.ts";
+import { type Home, locateHome } from "../../common/home.ts";
+import { isObject } from "../../common/json.ts";
+import { serverLog } from "../../common/log-files.ts";
+import {
+  LOG_LEVELS,
+  type LogEntry,
+  type LogFilter,
+  LogReader,
+  MAX_LOG_TAIL,
+} from "../../common/log-reader.ts";
+import type { Context } from "../context.ts";
+import { usageError } from "../exit-status.ts";
+import { findDaemon } from "../lifecycle.ts";
+import { clock, shortPath } from "../terminal/format.ts";
+import { type Lines, note, print, printJson } from "../terminal/output.ts";
+import { bold, cyan, dim, indent, jsonText, oneLine, red, yellow } from "../terminal/text.ts";
+
+interface LogOptions {
+  follow?: boolean;
+  level?: LogFilter["level"];
+  call?: string;
+  lines: string;
+}
+
+const POLL_MS = 100;
+const LEVEL_STYLES: Record<string, (text: string) => string> = { warn: yellow, error: red };
+
+export function registerLogs(program: Command, context: Context): void {
+  program
+    .command("logs")
+    .description("show the daemon's log, or one server's")
+    .argument("[id]", "only this server's output, and the daemon's lines about it")
+    .option("-f, --follow", "go on to show lines as they are written")
+    .option("-n, --lines <count>", "how many of the last lines", "100")
+    .addOption(new Option("--level <level>", "only this level and above").choices(LOG_LEVELS))
+    .option("--call <call>", "only lines about this call")
+    .action((server: string | undefined, options: LogOptions) =>
+      showLogs(context, server, options),
+    );
+}
+
+// From the files, because they are needed most when no daemon will start.
+async function showLogs(
+  context: Context,
+  server: string | undefined,
+  options: LogOptions,
+): Promise<void> {
+  const { follow, level, call: callId, lines } = options;
+  if (!/^\d+$/.test(lines) || Number(lines) > MAX_LOG_TAIL)
+    throw usageError(`"${lines}" is not a number of lines.`, `Give one from 0 to ${MAX_LOG_TAIL}.`);
+  if (context.caller.role !== undefined) {
+    throw new UserError("forbidden", "The log is for the person, not for a caller with a role.", {
+      hint: "Leave out --role.",
+    });
+  }
+  const home = locateHome();
+  const show = (entries: LogEntry[]): void =>
+    context.json ? entries.forEach(printJson) : print(entries.map(entryLines));
+  const reader = new LogReader(home, { server, level, callId });
+  try {
+    const last = await reader.tail(Number(lines));
+    if (last.length === 0 && server !== undefined && !existsSync(serverLog(home, server)))
+      await (await findDaemon(context))?.request("servers.get", { id: server });
+    show(last);
+    if (last.length === 0 && !follow) note(dim("The log has no such lines."));
+    if (server === undefined) mentionCrash(home, last.at(0));
+    while (follow) {
+      await sleep(POLL_MS);
+      show(await reader.more());
+    }
+  } finally {
+    await reader.close();
+  }
+}
+
+/** What Node prints as a process dies never reaches the log itself. */
+function mentionCrash(home: Home, firstShown: LogEntry | undefined): void {
+  const file = join(home.logDir, "crash.log");
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (stats?.size && stats.mtimeMs > (firstShown ? Date.parse(firstShown.time) : 0))
+    note(yellow(`At ${clock(stats.mtimeMs)} the daemon also wrote to ${shortPath(file)}.`));
+}
+
+function entryLines({ time, level, msg, server, stream, err, pid: _, ...fields }: LogEntry): Lines {
+  const details = Object.entries(fields).map(([name, value]) => {
+    const plain = typeof value === "string" && /^[^\s"]+$/.test(value);
+    return `${name}=${plain ? value : jsonText(value)}`;
+  });
+  const label = (typeof stream === "string" ? stream : level).padEnd(6);
+  const words = [
+    dim(clock(Date.parse(time))),
+    (LEVEL_STYLES[level] ?? (stream ? dim : cyan))(label),
+    typeof server === "string" && bold(`${oneLine(server)}:`),
+    // Indented, so that a server's text cannot pass for a line of the daemon's.
+    msg.replaceAll("\n", "\n    "),
+    dim(details.join(" ")),
+  ];
+  return [words.filter(Boolean).join(" "), causeOf(err).map((text) => indent(text, 4))];
+}
+
+/** An error that has a hint was foreseen, and its stack would only be in the way. */
+function causeOf(err: unknown): string[] {
+  const foreseen = isObject(err) && (err.hint || !err.stack);
+  const parts = isObject(err) ? (foreseen ? [err.message, err.hint] : [err.stack]) : [err];
+  return parts.filter((part) => typeof part === "string");
+}

@@ -1,0 +1,110 @@
+import { execFile } from "node:child_process";
+import { basename } from "node:path";
+import { UserError } from "./errors.ts";
+import { MIB } from "./limits.ts";
+
+const COMMAND_LIMIT_MS = 40_000;
+const QUERY_LIMIT_MS = 5000;
+
+/** One service of the user's service manager, and the way to that manager. */
+export interface ServiceAddress {
+  manager: "systemd" | "launchd";
+  /** The path of systemctl or launchctl. */
+  program: string;
+  /** The variables by which it finds the user's session. Agents start us without them. */
+  session: Record<string, string>;
+  name: string;
+  file: string;
+}
+
+export interface ServiceState {
+  atLogin: boolean;
+  pid: number | undefined;
+}
+
+/** Each method throws a `service_failed` error, with the manager's own words, when that refuses. */
+export interface ServiceManager {
+  /** Checks that the manager can be reached. */
+  greet(): Promise<unknown>;
+  /** Takes in the service's file, new or changed, and starts it at each login. */
+  enable(): Promise<unknown>;
+  reload(): Promise<unknown>;
+  disable(): Promise<unknown>;
+  start(): Promise<unknown>;
+  /** Resolves once the daemon is gone. The keeper stays. */
+  stop(): Promise<unknown>;
+  state(): Promise<ServiceState>;
+}
+
+export function managerOf(address: ServiceAddress): ServiceManager {
+  return address.manager === "systemd" ? systemd(address) : launchd(address);
+}
+
+function systemd(address: ServiceAddress): ServiceManager {
+  const { name } = address;
+  const control = (...args: string[]): Promise<string> => run(address, ["--user", ...args]);
+  const show = (...args: string[]): Promise<string> =>
+    run(address, ["--user", "show", ...args], QUERY_LIMIT_MS);
+  return {
+    greet: () => show("--property=Version"),
+    enable: () => control("daemon-reload").then(() => control("enable", name)),
+    reload: () => control("daemon-reload"),
+    disable: () => control("disable", name),
+    start: async () => {
+      // A unit that has reached its limit of starts refuses further ones.
+      await control("reset-failed", name).catch(() => {});
+      await control("start", name);
+    },
+    stop: () => control("stop", name),
+    state: async () => {
+      const text = await show("--property=MainPID,UnitFileState", name);
+      return {
+        atLogin: /^UnitFileState=enabled$/m.test(text),
+        pid: pidIn(text, /^MainPID=(\d+)/m),
+      };
+    },
+  };
+}
+
+// launchd reads the file whenever the job is loaded, and at login loads every file in its folder.
+function launchd(address: ServiceAddress): ServiceManager {
+  const domain = `gui/${process.getuid?.()}`;
+  const job = `${domain}/${address.name}`;
+  const control = (...args: string[]): Promise<string> => run(address, args);
+  const disabledJobs = (): Promise<string> =>
+    run(address, ["print-disabled", domain], QUERY_LIMIT_MS);
+  const loadedJob = (): Promise<string | undefined> =>
+    run(address, ["print", job], QUERY_LIMIT_MS).catch(() => undefined);
+  return {
+    greet: disabledJobs,
+    enable: () => control("enable", job),
+    reload: async () => {},
+    disable: async () => {},
+    start: async () =>
+      (await loadedJob()) ? control("kickstart", job) : control("bootstrap", domain, address.file),
+    stop: async () => (await loadedJob()) && control("bootout", job),
+    state: async () => {
+      const disabled = new RegExp(`"${address.name}" => (disabled|true)`).test(
+        await disabledJobs(),
+      );
+      return { atLogin: !disabled, pid: pidIn((await loadedJob()) ?? "", /^\s*pid = (\d+)/m) };
+    },
+  };
+}
+
+const pidIn = (text: string, line: RegExp): number | undefined =>
+  Number(line.exec(text)?.[1]) || undefined;
+
+function run(address: ServiceAddress, args: string[], timeout = COMMAND_LIMIT_MS): Promise<string> {
+  const { manager, program, session } = address;
+  const options = { env: { ...process.env, ...session }, timeout, maxBuffer: 16 * MIB };
+  return new Promise((resolve, reject) => {
+    execFile(program, args, options, (cause, stdout, stderr) => {
+      if (!cause) return resolve(stdout);
+      const why = cause.killed ? "it gave no answer" : stderr.trim() || cause.message;
+      const message = `\`${[basename(program), ...args].join(" ")}\` failed: ${why}`;
+      const hint = `Run this in a login session that has ${manager}. mcpkeep works without the service too: the first command starts the daemon.`;
+      reject(new UserError("service_failed", message, { hint, cause }));
+    });
+  });
+}

@@ -1,0 +1,148 @@
+// Whether each server could be started for this caller. Nothing is started or contacted.
+import { existsSync } from "node:fs";
+import { type ErrorInfo, errorInfo } from "../../common/errors.ts";
+import type { Finding } from "../../common/finding.ts";
+import { shellWord } from "../../common/shell.ts";
+import { siteOf } from "../../auth/oauth.ts";
+import { findCommand } from "../../config/find-command.ts";
+import { fieldsOf } from "../../config/fields.ts";
+import { loginEnvironment } from "../../config/login-environment.ts";
+import type { ConfiguredServer, ResolvedServer, StdioLaunch } from "../../config/model.ts";
+import { parseTemplate } from "../../config/variables.ts";
+import type { Services } from "../services.ts";
+import type { Session } from "../session.ts";
+
+type Fault = Omit<Finding, "server">;
+
+export async function checkServers(services: Services, session: Session): Promise<Finding[]> {
+  const usable = services.access
+    .servers(session)
+    .filter(({ entry, trusted }) => entry.enabled && trusted);
+  const findings = await Promise.all(
+    usable.map(async (server) =>
+      (await checkServer(services, session, server)).map((fault) => ({
+        ...fault,
+        server: server.id,
+      })),
+    ),
+  );
+  return findings.flat();
+}
+
+async function checkServer(
+  services: Services,
+  session: Session,
+  server: ConfiguredServer,
+): Promise<Fault[]> {
+  let resolved: ResolvedServer;
+  try {
+    resolved = (await services.access.target(session, server.id)).instance.server;
+  } catch (error) {
+    return [faultFrom("variables", errorInfo(error))];
+  }
+  const { launch } = resolved;
+  const faults =
+    launch.type === "stdio"
+      ? checkLaunch(session, server.id, launch)
+      : await checkLogin(services, server, resolved);
+  const health = faults.length === 0 ? checkHealth(services, server) : [];
+  return [...faults, ...health, ...(await checkShellOnly(session, server))];
+}
+
+const faultFrom = (area: Finding["area"], { message, hint }: ErrorInfo): Fault => ({
+  area,
+  level: "error",
+  message,
+  fix: hint,
+});
+
+function checkLaunch(
+  session: Session,
+  id: string,
+  { command, env, cwd, privateDir }: StdioLaunch,
+): Fault[] {
+  const edit = `\`mcpkeep edit ${shellWord(id)}\``;
+  const fault = (message: string, fix: string): Fault[] => [
+    { area: "commands", level: "error", message, fix },
+  ];
+  if (cwd !== privateDir && !existsSync(cwd))
+    return fault(
+      `${id} is to run in ${cwd}, which does not exist.`,
+      `Create it, or change "cwd" with ${edit}.`,
+    );
+  if (findCommand(command, env, cwd) !== undefined) return [];
+  if (command.includes("/"))
+    return fault(
+      `${id} needs ${command}, which is not a program that can be run.`,
+      `Correct it with ${edit}.`,
+    );
+  const yours = findCommand(command, session.env, cwd);
+  return fault(
+    `${id} needs "${command}", which is not on the PATH ${env.PATH}.`,
+    yours
+      ? `Only this shell finds it. Give the path ${yours} with ${edit}, or add its folder to PATH in your shell's profile and run \`mcpkeep restart\`.`
+      : `Install it, or give its absolute path with ${edit}.`,
+  );
+}
+
+/** Agents start mcpkeep with few variables, so what only this terminal has is lost on them. */
+async function checkShellOnly(session: Session, { id, entry }: ConfiguredServer): Promise<Fault[]> {
+  const { transport } = entry;
+  const inFields = fieldsOf(transport).flatMap(({ text }) =>
+    parseTemplate(text).flatMap((part) =>
+      part.kind === "env" && part.fallback === undefined ? part.name : [],
+    ),
+  );
+  const named =
+    transport.type === "http"
+      ? [...Object.values(transport.headersFromEnv), transport.bearerTokenEnv ?? []].flat()
+      : [];
+  const login = await loginEnvironment();
+  return [...new Set([...inFields, ...named])]
+    .filter((name) => name in session.env && !(name in login))
+    .map((name) => ({
+      area: "variables",
+      level: "warning",
+      message: `${id} needs ${name}, which is set here but not in your login shell, so agents may lack it.`,
+      fix: `Export it in your shell's profile and run \`mcpkeep restart\`, or store it with \`mcpkeep secret set\`.`,
+    }));
+}
+
+async function checkLogin(
+  { auth, fleet }: Services,
+  server: ConfiguredServer,
+  resolved: ResolvedServer,
+): Promise<Fault[]> {
+  const { id, entry } = server;
+  const site = siteOf(resolved);
+  if (!site) return [];
+  const status = await auth.oauth.status(site).catch(errorInfo);
+  if ("hint" in status) return [faultFrom("logins", status)];
+  const fault = (state: string): Fault[] => [
+    {
+      area: "logins",
+      level: "error",
+      message: `${id} ${state}.`,
+      fix: `Run \`mcpkeep login ${shellWord(id)}\`.`,
+    },
+  ];
+  if (fleet.instancesOf(server).some(({ state }) => state === "needs_login"))
+    return fault("asks for a login");
+  if (!status.loggedIn)
+    return entry.transport.type === "http" && entry.transport.oauth
+      ? fault("is not logged in")
+      : [];
+  const expired = !status.renewable && (status.expiresAt ?? Infinity) < Date.now();
+  return expired ? fault("has a login that has expired") : [];
+}
+
+function checkHealth({ fleet }: Services, server: ConfiguredServer): Fault[] {
+  const { id } = server;
+  const ill = fleet
+    .instancesOf(server)
+    .find(({ state }) => ["failed", "restarting", "unresponsive"].includes(state));
+  if (!ill) return [];
+  if (ill.error) return [faultFrom("servers", ill.error)];
+  const fix = `Read \`mcpkeep logs ${shellWord(id)}\`, then run \`mcpkeep restart ${shellWord(id)}\`.`;
+  return [{ area: "servers", level: "warning", message: `${id} is ${ill.state}.`, fix }];
+}

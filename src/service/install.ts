@@ -1,0 +1,73 @@
+import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { writeDurably } from "../common/durable.ts";
+import { UserError } from "../common/errors.ts";
+import { createHome, type Home } from "../common/home.ts";
+import { linkFile, readServiceLink, type ServiceLink } from "../common/service-link.ts";
+import { managerOf } from "../common/service-manager.ts";
+import { describeService, ownPrograms } from "./locate.ts";
+import { SIGNATURE, unitText } from "./unit-file.ts";
+
+/** Writes and enables the service, without starting it. If the manager refuses, nothing is left. */
+export async function installService(home: Home): Promise<ServiceLink> {
+  const earlier = readServiceLink(home);
+  const link = describeService(home);
+  const manager = managerOf(link);
+  if (existsSync(link.file) && !isOurs(link.file)) {
+    throw new UserError("service_exists", `${link.file} was not written by mcpkeep.`, {
+      hint: "It was left as it is. Move it away, and try again.",
+    });
+  }
+  await manager.greet();
+  await write(home, link);
+  try {
+    await manager.enable();
+  } catch (error) {
+    remove(home, link);
+    if (earlier) await write(home, earlier);
+    throw error;
+  }
+  if (earlier && earlier.file !== link.file) rmSync(earlier.file, { force: true });
+  return link;
+}
+
+/** Its files go even if the manager cannot be told, which is then the error. */
+export async function uninstallService(home: Home, link: ServiceLink): Promise<void> {
+  const manager = managerOf(link);
+  // First, so that no client starts the service again when its daemon leaves.
+  rmSync(linkFile(home), { force: true });
+  try {
+    if (existsSync(link.file)) await manager.disable();
+    await manager.stop();
+  } finally {
+    remove(home, link);
+  }
+  await manager.reload();
+}
+
+/** Points the service at this Node and this mcpkeep, which an upgrade may have put elsewhere. */
+export async function followUpgrade(home: Home, link: ServiceLink): Promise<void> {
+  const current = { ...link, programs: ownPrograms() };
+  if (!isOurs(link.file) || readFileSync(link.file, "utf8") === unitText(home, current)) return;
+  await write(home, current);
+  await managerOf(link).reload();
+}
+
+const isOurs = (file: string): boolean =>
+  existsSync(file) && readFileSync(file, "utf8").includes(SIGNATURE);
+
+// Owner-only, because a proxy's address may hold a password.
+async function write(home: Home, link: ServiceLink): Promise<void> {
+  const text = unitText(home, link);
+  createHome(home);
+  // launchd would create it readable by all.
+  appendFileSync(join(home.logDir, "crash.log"), "", { mode: 0o600 });
+  mkdirSync(dirname(link.file), { recursive: true });
+  await writeDurably(link.file, text);
+  await writeDurably(linkFile(home), `${JSON.stringify(link, null, 2)}\n`);
+}
+
+function remove(home: Home, { file }: ServiceLink): void {
+  rmSync(linkFile(home), { force: true });
+  if (isOurs(file)) rmSync(file);
+}
