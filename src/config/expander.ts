@@ -1,17 +1,18 @@
 import { homedir } from "node:os";
-import { basename, sep } from "node:path";
+import { basename, isAbsolute, resolve, sep } from "node:path";
 import { UserError } from "../common/errors.ts";
 import { shellWord } from "../common/shell.ts";
 import { loginEnvironment } from "./login-environment.ts";
 import type { ConfiguredServer, Surroundings } from "./model.ts";
 import { isSecretName } from "./secret-signs.ts";
+import { FileError, readText } from "./text-file.ts";
 import { parseTemplate, type Part, type Place } from "./variables.ts";
 
 export type SecretSource = (name: string) => Promise<string | undefined>;
 
 /** Fills in one server's variables for one caller. What it fills in is never expanded again. */
 export class Expander {
-  /** The values that came from the secret store, or from a variable named like a secret. */
+  /** The values that came from the secret store or a file, or from a variable named like a secret. */
   readonly secrets = new Set<string>();
   usedPrivateDir = false;
   readonly privateDir: string;
@@ -60,6 +61,28 @@ export class Expander {
     );
   }
 
+  get caller(): Surroundings {
+    return this.#caller;
+  }
+
+  /** A relative path is from the workspace. */
+  absolute(path: string, field: string): string {
+    return isAbsolute(path) ? resolve(path) : resolve(this.workspace(field), path);
+  }
+
+  fileText(path: string, field: string): string {
+    const file = this.absolute(path, field);
+    let reason = "It does not exist.";
+    try {
+      const text = readText(file);
+      if (text !== undefined) return text.replace(/^\uFEFF/, "");
+    } catch (error) {
+      if (!(error instanceof FileError)) throw error;
+      reason = error.reason;
+    }
+    throw this.invalid(field, `needs the file ${file}. ${reason}`);
+  }
+
   workspace(field: string): string {
     if (this.#caller.workspace !== undefined) return this.#caller.workspace;
     throw this.#failure(
@@ -86,6 +109,11 @@ export class Expander {
         return (await this.variable(part.name)) || this.expand(part.fallback, field);
       case "secret":
         return this.#storedSecret(part.name, field);
+      case "file": {
+        const value = this.fileText(await this.expand(part.path, field), field).trim();
+        if (value !== "") this.secrets.add(value);
+        return value;
+      }
       case "place":
         return this.#place(part.place, field);
       case "invalid":

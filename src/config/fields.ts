@@ -2,7 +2,7 @@ import type { Entry } from "../ipc/shapes/entry.ts";
 
 /** One of an entry's values that may hold variables, and so secrets. */
 export interface Field {
-  group: "command" | "args" | "env" | "cwd" | "url" | "headers" | "oauth";
+  group: "command" | "args" | "env" | "envFile" | "cwd" | "url" | "headers" | "oauth";
   /** The variable's, header's or setting's name, or the argument's index. */
   key?: string | number;
 }
@@ -30,6 +30,9 @@ export function mapFields<T extends Transport>(
       command: change(transport.command, { group: "command" }),
       args: transport.args.map((text, key) => change(text, { group: "args", key })),
       env: mapGroup("env", transport.env),
+      ...(transport.envFile !== undefined && {
+        envFile: change(transport.envFile, { group: "envFile" }),
+      }),
       ...(transport.cwd !== undefined && { cwd: change(transport.cwd, { group: "cwd" }) }),
     };
   }

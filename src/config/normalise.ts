@@ -93,7 +93,7 @@ function coerce(name: string, value: unknown): unknown {
   if (["env", "headers"].includes(name) && isObject(value)) return mapPresent(value, asText);
   if (name === "capabilities" && isObject(value)) return mapPresent(value, asSwitch);
   if (name === "oauth" && isObject(value)) return oauthFields(mapPresent(value, asText));
-  if (name === "enabled" || name === "disabled") return asSwitch(value);
+  if (["enabled", "disabled", "inheritEnv"].includes(name)) return asSwitch(value);
   if (typeof value !== "string") return value;
   if (name === "type") return typeSpelled(value) ?? value;
   const isNumber = name.endsWith("Ms") || name === "concurrency";
@@ -162,6 +162,7 @@ function stdioFields(fields: JsonObject): JsonObject {
     throw invalid('A name in "env" is empty or holds "=".');
   }
   if (fields.cwd === "") delete fields.cwd;
+  if (fields.envFile === "") delete fields.envFile;
   return { ...fields, command, args: Array.isArray(args) ? [...leading, ...args] : args };
 }
 

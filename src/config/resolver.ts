@@ -1,6 +1,7 @@
 import { createHmac } from "node:crypto";
-import { isAbsolute, join, resolve } from "node:path";
-import { baseEnvironment } from "../common/environment.ts";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
+import { baseEnvironment, pickVariables } from "../common/environment.ts";
 import { codeOf } from "../common/errors.ts";
 import type { Home } from "../common/home.ts";
 import type { Logger } from "../common/logger.ts";
@@ -10,6 +11,7 @@ import { Expander, type SecretSource } from "./expander.ts";
 import { fieldName, fieldsOf, mapFields } from "./fields.ts";
 import { isDotPath } from "./folder.ts";
 import { httpLaunch } from "./http-launch.ts";
+import { callersOwn, inheritedEnvironment } from "./inherited.ts";
 import { isWorkspaceList } from "./layout.ts";
 import { loginEnvironment } from "./login-environment.ts";
 import type { ConfiguredServer, ResolvedServer, StdioLaunch, Surroundings } from "./model.ts";
@@ -50,7 +52,7 @@ export class Resolver {
     );
 
     const expander = new Expander(server, caller, this.#options.secret, privateDir);
-    const transport = await expandTransport(entry.transport, expander);
+    const transport = await expandTransport(forCaller(entry.transport, caller), expander);
     const undoPaths = await this.#undoPaths(server, expander);
     const named =
       transport.type === "stdio"
@@ -60,13 +62,10 @@ export class Resolver {
     // The private folder follows from the owner and the run, and must not tie the catalogue to a run.
     const definition = canonicalJson(named).replaceAll(folder, "");
     const identify = (...more: unknown[]): string =>
-      createHmac("sha256", this.#options.key)
-        .update(JSON.stringify([owner, launchDigest, definition, ...more]))
-        .digest("hex")
-        .slice(0, 32);
+      this.fingerprint(JSON.stringify([owner, launchDigest, definition, ...more]));
     const launch =
       named.type === "stdio"
-        ? { ...named, env: { ...baseEnvironment(await loginEnvironment()), ...named.env } }
+        ? { ...named, env: { ...(await ambient(transport, expander)), ...named.env } }
         : named;
     const filled = {
       ...transport,
@@ -92,14 +91,17 @@ export class Resolver {
     };
   }
 
+  /** Tells texts apart, and gives away nothing of them. */
+  fingerprint(text: string): string {
+    return createHmac("sha256", this.#options.key).update(text).digest("hex").slice(0, 32);
+  }
+
   /** A caller without a workspace can still use the server, with no undo for paths in one. */
   async #undoPaths({ id, entry }: ConfiguredServer, expander: Expander): Promise<string[]> {
     const paths: string[] = [];
     for (const template of entry.undoPaths) {
       try {
-        paths.push(
-          fromWorkspace(await expander.expand(template, "undoPaths"), "undoPaths", expander),
-        );
+        paths.push(expander.absolute(await expander.expand(template, "undoPaths"), "undoPaths"));
       } catch (error) {
         if (codeOf(error) !== "no_workspace") throw error;
         this.#options.log.debug(
@@ -123,26 +125,39 @@ async function expandTransport(transport: Transport, expander: Expander): Promis
 /** Its `env` has only what the entry names: the base environment is no part of an identity. */
 async function stdioLaunch(
   server: ConfiguredServer,
-  { command, args, env, envPassthrough, cwd }: Extract<Transport, { type: "stdio" }>,
+  transport: Extract<Transport, { type: "stdio" }>,
   expander: Expander,
 ): Promise<StdioLaunch> {
-  const passed: Record<string, string> = {};
+  const { command, args, env, envPassthrough, envFile, inheritEnv, cwd } = transport;
+  const passed = inheritEnv ? callersOwn(expander.caller.env, await loginEnvironment()) : {};
   for (const name of envPassthrough) {
     const value = await expander.variable(name);
     if (value !== undefined) passed[name] = value;
   }
+  const fromFile = envFile === undefined ? {} : parseEnv(expander.fileText(envFile, "envFile"));
   const inWorkspace = isWorkspaceList(server) || [command, ...args].some(isDotPath);
-  const folder = fromWorkspace(cwd ?? (inWorkspace ? "." : expander.privateDir), "cwd", expander);
+  const folder = expander.absolute(cwd ?? (inWorkspace ? "." : expander.privateDir), "cwd");
   const isPrivate = folder === expander.privateDir || expander.usedPrivateDir;
   return {
     type: "stdio",
     command,
     args,
-    env: { ...passed, ...env },
+    env: { ...passed, ...pickVariables(fromFile), ...env },
     cwd: folder,
     privateDir: isPrivate ? expander.privateDir : undefined,
   };
 }
 
-const fromWorkspace = (path: string, field: string, expander: Expander): string =>
-  isAbsolute(path) ? resolve(path) : resolve(expander.workspace(field), path);
+/** What a server gets without naming it. */
+async function ambient(transport: Transport, expander: Expander): Promise<Record<string, string>> {
+  const login = await loginEnvironment();
+  const inherits = transport.type === "stdio" && transport.inheritEnv;
+  return inherits ? inheritedEnvironment(login, expander.secrets) : baseEnvironment(login);
+}
+
+/** To run wherever the caller works is a wish that a caller with no workspace can do without. */
+function forCaller(transport: Transport, { workspace }: Surroundings): Transport {
+  const hasNowhere =
+    workspace === undefined && transport.type === "stdio" && transport.cwd === "${workspace}";
+  return hasNowhere ? { ...transport, cwd: undefined } : transport;
+}

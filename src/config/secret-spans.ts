@@ -7,7 +7,7 @@ import {
   looksLikeKey,
   mayNameSecret,
 } from "./secret-signs.ts";
-import { parseTemplate } from "./variables.ts";
+import { parseTemplate, standsForItself } from "./variables.ts";
 
 export interface Span {
   start: number;
@@ -18,6 +18,8 @@ export interface Span {
 
 /** Stands in for a reference's characters, so that none of them is taken for a name or a key. */
 const REFERENCE = "\uE000";
+/** An escaped variable, which a shell or a wrapper such as mcp-remote fills in itself. */
+const LEFT_TO_THE_SERVER = /\$\$\{(?:env:)?[A-Z_][A-Z\d_]{0,100}\}/g;
 const SCHEME = /^(bearer|basic|token|api-?key|bot) +/i;
 /** After `sh -c`, what follows an assignment is a command, which a person must be able to review. */
 const SCRIPT_OPTION = /^-[a-z]{0,3}c$/;
@@ -53,12 +55,14 @@ export function secretSpans(text: string, name = ""): Span[] {
     plain += isReference
       ? REFERENCE.repeat(part.end - part.start)
       : text.slice(part.start, part.end);
-    if (part.kind !== "env" || !part.fallback) continue;
+    if (part.kind !== "env" || !part.fallback || standsForItself(part.name, part.fallback))
+      continue;
     const label = isSecretName(name, part.fallback) ? name : part.name;
     inFallbacks.push(
       ...shift(secretSpans(part.fallback, label), part.end - 1 - part.fallback.length),
     );
   }
+  plain = plain.replace(LEFT_TO_THE_SERVER, (variable) => REFERENCE.repeat(variable.length));
   const literal = merge(inValue(plain, name)).flatMap((span) => aroundReferences(plain, span));
   return merge([...literal, ...inFallbacks]);
 }

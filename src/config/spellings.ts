@@ -25,6 +25,8 @@ const STDIO = {
   args: [],
   env: ["environment"],
   envPassthrough: ["envVars"],
+  envFile: [],
+  inheritEnv: [],
   cwd: [],
   stderr: [],
 };

@@ -16,6 +16,7 @@ type Meaning =
   | { kind: "text"; text: string }
   | { kind: "env"; name: string; fallback: string | undefined }
   | { kind: "secret"; name: string }
+  | { kind: "file"; path: string }
   | { kind: "place"; place: Place }
   | { kind: "invalid"; reason: string };
 
@@ -53,7 +54,11 @@ export function parseTemplate(template: string): Part[] {
 /** The template that stands for exactly this text. */
 export const escapeTemplate = (text: string): string => text.replaceAll("${", () => "$${");
 
-function closingBrace(template: string, from: number): number | undefined {
+/** Whether a variable's default is only its own name, so that unset it stays as it was written. */
+export const standsForItself = (name: string, fallback: string): boolean =>
+  [`$${name}`, `$\${${name}}`, `$\${env:${name}}`].includes(fallback);
+
+export function closingBrace(template: string, from: number): number | undefined {
   for (let at = from, depth = 1; at < template.length && depth <= MAX_NESTING; at++) {
     if (template[at] === "{") depth++;
     else if (template[at] === "}" && --depth === 0) return at;
@@ -67,6 +72,7 @@ function meaningOf(body: string): Meaning {
   }
   const [, secret] = SECRET.exec(body) ?? [];
   if (secret !== undefined) return { kind: "secret", name: secret };
+  if (/^file:[^-]/.test(body)) return { kind: "file", path: body.slice("file:".length) };
   const [, prefixed, name = prefixed, fallback] = ENV.exec(body) ?? [];
   if (name !== undefined) return { kind: "env", name, fallback };
   const [, input] = /^input:([\w.-]+)$/.exec(body) ?? [];
@@ -77,7 +83,7 @@ function meaningOf(body: string): Meaning {
     );
   }
   // It may be a piece of a password, so it is quoted only in a form that editors are known to use.
-  const shown = /^(config|command|file|workspaceFolder):[\w./-]+$/.test(body) ? body : "...";
+  const shown = /^(config|command|workspaceFolder):[\w./-]+$/.test(body) ? body : "...";
   return invalid(
     `has a \${${shown}} of an unknown form. ` +
       `Use \${env:NAME}, \${secret:NAME} or \${workspace}. ${ESCAPE_ADVICE}`,

@@ -16,6 +16,8 @@ const stdioTransport = z.strictObject({
   args: z.array(z.string()).default([]),
   env: strings.default({}),
   envPassthrough: z.array(text).default([]),
+  envFile: text.optional().describe("A dotenv file. `env` wins over it"),
+  inheritEnv: z.boolean().optional().describe("Also gives it the login shell's variables"),
   cwd: text.optional(),
   stderr: z.enum(["inherit", "pipe"]).default("inherit"),
   ...timeouts,
