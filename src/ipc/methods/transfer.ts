@@ -1,3 +1,92 @@
+import { z } from "zod";
+import { errorInfo } from "../shapes/call.ts";
+import { editableSpace, entry, problem } from "../shapes/entry.ts";
+import { HOST_IDS } from "../shapes/hosts.ts";
 import type { Methods } from "./define.ts";
 
-export const transferMethods = {} satisfies Methods;
+const text = z.string().min(1);
+const host = z.enum(HOST_IDS);
+const dryRun = z.boolean().default(false).describe("Tells what would happen, and changes nothing");
+const source = z.object({ host: host.optional(), file: z.string(), id: z.string() });
+const need = z.object({ name: z.string(), servers: z.array(z.string()) });
+
+const imported = z.object({
+  id: z.string(),
+  definition: entry.describe(
+    "In its normal form, secrets masked. Variables in its command line and URL read as in its host",
+  ),
+  saved: entry.describe("The same, with every variable as it is saved"),
+  status: z
+    .enum(["added", "present", "held"])
+    .describe("`present` was there already; `held` was not saved, and a problem says why"),
+  workspace: z.string().optional().describe("Absent for the user's space"),
+  needsTrust: z.boolean().describe("It came with a project's files, and waits for `config.trust`"),
+  sources: z.array(source).describe("Several, where equal entries were merged"),
+  notes: z.array(z.string()),
+});
+
+export const transferMethods = {
+  "config.import": {
+    summary: "Takes over the servers of other MCP clients. Starts and contacts nothing.",
+    params: z.strictObject({
+      from: text.optional().describe("A client's name or a file. Default: every client"),
+      dialect: host.optional().describe("Whose file it is, where that can't be told"),
+      dryRun,
+    }),
+    result: z.object({
+      servers: z.array(imported),
+      problems: z.array(problem),
+      projectServers: z.array(imported).describe("Those that Claude Code keeps for each project"),
+      skipped: z.array(problem).describe("What there is no call to import"),
+      files: z.array(z.object({ file: z.string(), host: host.optional() })),
+      error: errorInfo.optional().describe("Why secrets could not be stored"),
+    }),
+  },
+  "config.connect": {
+    summary: "Adds the gateway to an MCP client's own configuration, after a backup.",
+    params: z.strictObject({
+      client: text,
+      role: text.optional().describe("The role that its agents get"),
+      switchOff: z.boolean().default(false).describe("Also switches off there what was imported"),
+      print: z.boolean().default(false).describe("Only gives the snippet, and reads no file"),
+    }),
+    result: z.object({
+      client: host,
+      name: z.string(),
+      file: z.string().describe("Where the snippet goes"),
+      snippet: z.string(),
+      changed: z.array(z.object({ file: z.string(), backup: z.string().optional() })),
+      duplicates: z
+        .array(z.object({ id: z.string(), file: z.string(), means: z.enum(["switch", "removal"]) }))
+        .describe("Its entries that mcpkeep runs too. With `switchOff`, they are now off"),
+      switchedOff: z.boolean(),
+    }),
+  },
+  "config.export": {
+    summary: "Writes servers and roles to a folder that works as a workspace, without secrets.",
+    params: z.strictObject({
+      dir: text,
+      space: editableSpace.optional().describe("Default: all that is in force for the caller"),
+      force: z.boolean().default(false).describe("Overwrites files that differ"),
+    }),
+    result: z.object({
+      dir: z.string(),
+      servers: z.array(z.string()),
+      roles: z.array(z.string()),
+      secrets: z.array(need).describe("To store with `secrets.set`"),
+      variables: z.array(need),
+      paths: z.array(need).describe("Files and folders that must exist"),
+      plugins: z.array(
+        z.object({
+          name: z.string(),
+          version: z.string(),
+          sha256: z.string(),
+          publisherKey: z.string().optional(),
+          source: z.string().optional(),
+        }),
+      ),
+      problems: z.array(problem).describe("What was left out"),
+      instructions: z.string().describe("All that the receiver must do, as in its SETUP.txt"),
+    }),
+  },
+} satisfies Methods;

@@ -1,0 +1,138 @@
+// From one entry of a host's to one of ours that behaves the same.
+import { dirname } from "node:path";
+import { parseArgsStringToArgv } from "string-argv";
+import { isObject, type JsonObject } from "../common/json.ts";
+import { withFolder } from "../config/folder.ts";
+import { normaliseEntry } from "../config/normalise.ts";
+import { fieldSpelled } from "../config/spellings.ts";
+import type { Entry } from "../ipc/shapes/entry.ts";
+import { hostOfEntry } from "./detect.ts";
+import { listAt, objectAt } from "./documents.ts";
+import { HOSTS } from "./hosts.ts";
+import { drivesBrowser } from "./kinds.ts";
+import type { Converted, Origin } from "./model.ts";
+import { Translator } from "./templates.ts";
+import { withTimeouts } from "./timeouts.ts";
+
+const WITH_VARIABLES = /^(command|args|env|envFile|cwd|url|headers|bearerToken|oauth)$/;
+const OAUTH_FIELDS =
+  /^(client(id|secret|metadataurl)|scopes?|credentialstoreid|redirecturi|callbackport)$/;
+
+/** Throws a UserError for an entry that can't be taken. */
+export function convert(id: string, raw: unknown, origin: Origin): Converted {
+  const [notes, lacks]: [string[], string[]] = [[], []];
+  const translator = new Translator(origin);
+  const prepare = (given: JsonObject): JsonObject => {
+    const { headersHelper, sandbox, sandboxEnabled, ...fields } = flatten(given);
+    if (headersHelper) lacks.push('mcpkeep runs no "headersHelper". Give it "headers" instead.');
+    if (sandbox === true || sandboxEnabled === true) {
+      lacks.push("It ran in a sandbox, and mcpkeep has none, so it is imported disabled.");
+      fields.disabled = true;
+    }
+    const respelled = withOAuth(withCommand(withAddress(fields, origin), origin), notes);
+    return translated(withTimeouts(respelled, origin, notes), translator);
+  };
+  const { entry, warnings } = normaliseEntry(isObject(raw) ? prepare(raw) : raw);
+
+  const { spellings, inputs, unsupported, literals } = translator;
+  for (const variable of unsupported) lacks.push(`Only its editor can fill in ${variable}.`);
+  if (literals.size > 0) {
+    notes.push(`${[...literals].join(", ")} reaches the server as written, as it did before.`);
+  }
+  if (entry.transport.type === "http" && /\/sse\/?(\?|$)/.test(entry.transport.url)) {
+    notes.push("Its address ends in /sse. It works only if it also speaks Streamable HTTP.");
+  }
+  if (entry.start === "eager") notes.push("It will start on first use: an import starts nothing.");
+  const isolate = entry.isolation === "shared" && drivesBrowser(id, entry);
+  if (isolate) notes.push("It drives a browser, so each agent's run gets its own.");
+  return {
+    entry: {
+      ...inSurroundings(entry, origin, translator),
+      isolation: isolate ? "run" : entry.isolation,
+      start: "lazy",
+    },
+    spellings,
+    inputs,
+    lacks,
+    notes: [...notes, ...warnings],
+  };
+}
+
+/** Without Cline's and Spirit's `transport`, or the `command` object of older Zed. */
+function flatten({ transport, command, ...fields }: JsonObject): JsonObject {
+  const { path, ...launch } = isObject(command) ? command : { path: command };
+  const nested = isObject(transport) ? transport : { transport };
+  const members = [fields, { command: path }, launch, nested].flatMap(Object.entries<unknown>);
+  return Object.fromEntries(members.filter(([, value]) => value !== null && value !== undefined));
+}
+
+function withAddress(fields: JsonObject, { host, certain }: Origin): JsonObject {
+  if (fields.httpUrl) return { ...fields, url: undefined, type: "http" };
+  const isBare = fields.url && !(fields.type ?? fields.transportType ?? fields.transport);
+  const isClines = host === "cline" && (certain || hostOfEntry(fields) === "cline");
+  if (isBare && isClines && !fields.command) return { ...fields, type: "sse" };
+  // Cline leaves its older field behind when it writes the newer one.
+  return fields.type ? { ...fields, transportType: undefined } : fields;
+}
+
+function withCommand(fields: JsonObject, { host }: Origin): JsonObject {
+  const { command = fields.executable } = fields;
+  const isLine = host === "mcporter" && listAt(fields, "args").length === 0;
+  if (!isLine || typeof command !== "string") return fields;
+  return { ...fields, executable: undefined, command: parseArgsStringToArgv(command) };
+}
+
+/** Cursor and mcporter say `auth`, and Codex has `scopes` beside the address. */
+function withOAuth({ auth, scopes, ...fields }: JsonObject, notes: string[]): JsonObject {
+  const given = fields.oauth ?? (auth === "oauth" || (isObject(auth) ? auth : undefined));
+  if (!isObject(given) && scopes === undefined) return { ...fields, oauth: given };
+  const { enabled, ...settings } = { scopes, ...objectAt(given) } as JsonObject;
+  if (enabled === false) return { ...fields, oauth: undefined };
+  const known = Object.entries(settings).flatMap(([key, value]) => {
+    const name = key === key.toUpperCase() ? key.toLowerCase() : key;
+    if (OAUTH_FIELDS.test(name.replaceAll("_", "").toLowerCase())) return [[name, value]];
+    notes.push(`${JSON.stringify(`oauth.${key}`)} is left out: mcpkeep has no such setting.`);
+    return [];
+  });
+  return { ...fields, oauth: Object.fromEntries(known) };
+}
+
+function translated(fields: JsonObject, translator: Translator): JsonObject {
+  const within = (value: unknown, field: string): unknown => {
+    if (typeof value === "string") return translator.translate(value, field);
+    if (isObject(value)) return mapValues(value, (item) => within(item, field));
+    if (!Array.isArray(value)) return value;
+    return value.map((item, at) => within(item, field === "command" && at > 0 ? "args" : field));
+  };
+  return mapValues(fields, (value, key) => {
+    const field = fieldSpelled(key)?.name ?? "";
+    return WITH_VARIABLES.test(field) ? within(value, field) : value;
+  });
+}
+
+/** With the folder and the environment that its host gave it unasked. */
+function inSurroundings(entry: Entry, origin: Origin, translator: Translator): Entry {
+  const { transport } = entry;
+  if (transport.type !== "stdio") return entry;
+  const { host, certain, project, file } = origin;
+  const dialect = host && HOSTS[host];
+  const runsIn = dialect?.runsIn ?? (project === undefined ? undefined : "project");
+  let { cwd } = transport;
+  if (runsIn === "beside-file") cwd = translator.besideFile(cwd ?? ".");
+  else if (runsIn === "project") cwd ??= "${workspace}";
+  const placed = {
+    ...entry,
+    transport: {
+      ...transport,
+      ...(cwd !== undefined && { cwd }),
+      ...(certain && dialect?.inherits && { inheritEnv: true }),
+    },
+  };
+  return certain ? placed : withFolder(placed, dirname(file));
+}
+
+const mapValues = (
+  object: JsonObject,
+  change: (value: unknown, key: string) => unknown,
+): JsonObject =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));

@@ -1,0 +1,55 @@
+// A host's file as data, be it JSON or TOML. No message here quotes the file's text.
+import { parse, TomlError } from "smol-toml";
+import { isObject, type JsonObject } from "../common/json.ts";
+import { MIB } from "../common/limits.ts";
+import { JsoncDocument } from "../config/jsonc.ts";
+import { FileError, readText } from "../config/text-file.ts";
+
+/** Claude Code keeps its history beside its servers. */
+export const MAX_HOST_FILE_BYTES = 64 * MIB;
+
+const STARTS_AS_TOML = /^(?:\s|#[^\n]*\n)*(?:\[+[\w"' .-]+\]+[ \t]*(?:[\r\n#]|$)|[\w."-]+ *=)/;
+
+export interface HostDocument {
+  data: JsonObject;
+  /** Absent for TOML. */
+  json?: JsoncDocument;
+}
+
+export const readDocument = (file: string): HostDocument =>
+  parseDocument(readText(file, MAX_HOST_FILE_BYTES) ?? "", file);
+
+/** Throws a FileError that gives the line. */
+export function parseDocument(text: string, file: string): HostDocument {
+  const isToml = file.endsWith(".toml")
+    ? !text.trimStart().startsWith("{")
+    : STARTS_AS_TOML.test(text.slice(0, 65_536));
+  if (isToml) return { data: parseToml(text, file) };
+  const json = JsoncDocument.parse(text, file);
+  const data = json.valueAt() ?? {};
+  if (isObject(data)) return { data, json };
+  throw new FileError(file, 'line 1: It must be an object, such as {"mcpServers": {...}}.');
+}
+
+export function parseToml(text: string, file: string): JsonObject {
+  try {
+    return parse(text.replace(/^\uFEFF/, ""), { integersAsBigInt: "asNeeded", maxDepth: 64 });
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    const [reason] = error.message.replace(/^Invalid TOML document: /, "").split("\n");
+    throw new FileError(file, `line ${error.line}: It is not valid TOML: ${reason}.`);
+  }
+}
+
+export const valueAt = (data: unknown, path: string[]): unknown =>
+  path.reduce((at, key) => (isObject(at) && Object.hasOwn(at, key) ? at[key] : undefined), data);
+
+export function objectAt(data: unknown, ...path: string[]): JsonObject {
+  const value = valueAt(data, path);
+  return isObject(value) ? value : {};
+}
+
+export function listAt(data: unknown, ...path: string[]): unknown[] {
+  const value = valueAt(data, path);
+  return Array.isArray(value) ? value : [];
+}

@@ -1,0 +1,126 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { UserError } from "../common/errors.ts";
+import { compactEntry } from "../config/compact.ts";
+import type { Config } from "../config/config.ts";
+import { mapFields } from "../config/fields.ts";
+import { fileNameOf, isWorkspaceList, layoutOf } from "../config/layout.ts";
+import type { Kind } from "../config/model.ts";
+import { replaceSecrets } from "../config/secrecy.ts";
+import { secretSpans } from "../config/secret-spans.ts";
+import { editText, readText } from "../config/text-file.ts";
+import { canHoldSpace } from "../config/workspace.ts";
+import { type Found, Writer } from "../config/writer.ts";
+import type { Params, Result } from "../ipc/methods/index.ts";
+import type { Entry, Problem } from "../ipc/shapes/entry.ts";
+import type { Plugin } from "../ipc/shapes/plugin.ts";
+import { callersPath, real, type Whereabouts } from "./locations.ts";
+import { instructionsFor, needsOf } from "./needs.ts";
+import { firstFree, scopeOf, secretName } from "./secret-names.ts";
+
+type Request = Params<"config.export">;
+
+export function exportSpace(
+  config: Config,
+  installed: Plugin[],
+  caller: Whereabouts,
+  request: Request,
+): Result<"config.export"> {
+  const dir = callersPath(request.dir, caller);
+  if (!canHoldSpace(real(dir), config.home)) throw unfit(`${dir} is a home folder.`);
+  const writer = new Writer(config, caller.workspace);
+  const { folders } = layoutOf("workspace", real(dir));
+  const files = new Map<string, string>();
+  const problems: Problem[] = config
+    .layers(caller.workspace)
+    .filter(({ space }) => isWanted(space, request))
+    .flatMap(({ unreadable }) => unreadable);
+  const names = new Set<string>();
+
+  /** Returns whether it goes along. */
+  const take = (found: Found<Kind>, json: () => unknown): boolean => {
+    const { kind, id, file, value, trusted } = found;
+    const name = fileNameOf(id);
+    const reason =
+      (!value && "It cannot be read.") ||
+      (!trusted && "It is not trusted. `mcpkeep trust` shows it.") ||
+      (name === undefined && "Its id is too long for a file name.") ||
+      (names.has(`${kind}/${id.toLowerCase()}`) && "Its id differs from another only in case.");
+    if (reason) problems.push({ file, [kind]: id, message: `It was left out. ${reason}` });
+    if (reason || name === undefined) return false;
+    const target = join(folders[kind], name);
+    if (target === real(file)) throw unfit(`${dir} holds the very files to export.`);
+    names.add(`${kind}/${id.toLowerCase()}`);
+    files.set(target, `${JSON.stringify(json(), undefined, 2)}\n`);
+    return true;
+  };
+  const inForce = <K extends Kind>(kind: K): Found<K>[] => {
+    const all = writer.all(kind).filter(({ space }) => isWanted(space, request));
+    return [...new Map(all.map((found) => [found.id, found])).values()];
+  };
+
+  const servers = new Map<string, Entry>();
+  const reference = referencesFor(scopeOf(dir));
+  for (const found of inForce("server")) {
+    const entry = found.value && portable(reference(found.id, found.value), found);
+    if (take(found, () => entry && compactEntry(entry)) && entry) servers.set(found.id, entry);
+  }
+  const roles = inForce("role").filter((found) => take(found, () => found.value));
+  const contents = {
+    servers: [...servers.keys()],
+    roles: roles.map(({ id }) => id),
+    ...needsOf(servers),
+    plugins: request.space === "workspace" ? [] : installed.map(named),
+  };
+  const instructions = instructionsFor(contents);
+  files.set(join(dir, "SETUP.txt"), instructions);
+  writeAll(files, request);
+  return { dir, ...contents, problems, instructions };
+}
+
+const isWanted = (space: string, request: Request): boolean =>
+  request.space ? space === request.space : space === "user" || space === "workspace";
+
+/** A value that several servers use is asked for once. */
+function referencesFor(scope: string): (id: string, entry: Entry) => Entry {
+  const names = new Map<string, string>();
+  const taken = new Set<string>();
+  return (id, entry) =>
+    replaceSecrets(entry, (secret) => {
+      const name =
+        names.get(secret.value) ?? firstFree(secretName(scope, id, secret), (at) => !taken.has(at));
+      names.set(secret.value, name);
+      taken.add(name);
+      return `\${secret:${name}}`;
+    });
+}
+
+/** As it must read in another file, for another user. */
+function portable(entry: Entry, found: Found<"server">): Entry {
+  const home = homedir();
+  const transport = mapFields(entry.transport, (text) =>
+    `${text}/`.startsWith(`${home}/`) ? `~${text.slice(home.length)}` : text,
+  );
+  if (transport.type === "stdio" && isWorkspaceList(found)) transport.cwd ??= "${workspace}";
+  return { ...entry, transport };
+}
+
+/** Its entry and settings are this machine's and this person's. */
+function named(plugin: Plugin): Result<"config.export">["plugins"][number] {
+  const { name, version, sha256, publisher, source } = plugin;
+  const isPublic = /^https?:\/\//.test(source) && secretSpans(source).length === 0;
+  return { name, version, sha256, publisherKey: publisher?.key, ...(isPublic && { source }) };
+}
+
+function writeAll(files: Map<string, string>, { force }: Request): void {
+  for (const [file, text] of force ? [] : files) {
+    if ((readText(file) ?? text) === text) continue;
+    throw new UserError("already_exists", `${file} exists, and differs.`, {
+      hint: "Nothing was written. Choose another folder, or add --force to overwrite.",
+    });
+  }
+  for (const [file, text] of files) editText(file, () => text);
+}
+
+const unfit = (message: string): UserError =>
+  new UserError("invalid_params", message, { hint: "Export to a folder of its own." });

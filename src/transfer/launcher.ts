@@ -1,0 +1,36 @@
+// The command that MCP clients run. Its path never changes, and it needs nothing on their PATH.
+import { chmodSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Home } from "../common/home.ts";
+import { packageFile } from "../common/package.ts";
+import { shellWord } from "../common/shell.ts";
+import { editText } from "../config/text-file.ts";
+
+/** For an editor that starts its servers outside the project, and may have none open. */
+export const PROJECT_VARIABLE = "MCPKEEP_PROJECT";
+
+const launcherOf = (home: Home): string => join(home.dir, "bin", "mcpkeep-gateway");
+
+export function writeLauncher(home: Home): string {
+  const script = `#!/bin/sh
+# Starts mcpkeep for MCP clients. Each daemon brings this file up to date.
+node=${shellWord(process.execPath)}
+cli=${shellWord(packageFile("dist/mcpkeep.cjs"))}
+if [ -d "$${PROJECT_VARIABLE}" ]; then cd "$${PROJECT_VARIABLE}"; fi
+if [ -x "$node" ] && [ -f "$cli" ]; then exec "$node" "$cli" "$@"; fi
+
+# An upgrade has moved one of them. The login shell knows where things are now.
+login=$("\${SHELL:-/bin/sh}" -ilc /usr/bin/env </dev/null 2>/dev/null | /usr/bin/env PATH=/usr/bin:/bin sed -n 's/^PATH=//p')
+export PATH="\${login:+$login:}$PATH"
+if [ -f "$cli" ]; then exec node "$cli" "$@"; fi
+exec mcpkeep "$@"
+`;
+  const file = launcherOf(home);
+  editText(file, () => script);
+  chmodSync(file, 0o700);
+  return file;
+}
+
+export function refreshLauncher(home: Home): void {
+  if (existsSync(launcherOf(home))) writeLauncher(home);
+}

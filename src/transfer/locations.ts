@@ -1,0 +1,126 @@
+// Where each MCP client keeps its files.
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { UserError } from "../common/errors.ts";
+import { HOST_IDS, type HostId } from "../ipc/shapes/hosts.ts";
+
+/** The caller, whose HOME and variables may differ from the daemon's. */
+export interface Whereabouts {
+  env: Record<string, string>;
+  cwd: string | undefined;
+  workspace: string | undefined;
+}
+
+export interface Source {
+  file: string;
+  /** Known where the file lies in one of a host's own places. */
+  host?: HostId;
+  /** The project that the file came with. */
+  project?: string;
+}
+
+const CLINE_FILE = "settings/cline_mcp_settings.json";
+
+const PROJECT_FILES: Partial<Record<HostId, string[]>> = {
+  "claude-code": [".mcp.json"],
+  cursor: [".cursor/mcp.json"],
+  vscode: [".vscode/mcp.json", ".vscode/settings.json"],
+  codex: [".codex/config.toml"],
+  gemini: [".gemini/settings.json"],
+  zed: [".zed/settings.json"],
+  opencode: ["opencode.json", "opencode.jsonc"],
+  mcporter: ["config/mcporter.json"],
+  spirit: [".spirit/mcp.json"],
+};
+
+export const homeOf = ({ env }: Whereabouts): string => env.HOME || homedir();
+
+/** A host's files for the user, whether they exist or not. A new one would be the first. */
+export function userFiles(host: HostId, caller: Whereabouts, os = process.platform): string[] {
+  const home = homeOf(caller);
+  const named = (variable: string): string | undefined => {
+    const path = caller.env[variable];
+    return path ? resolve(caller.cwd ?? home, path) : undefined;
+  };
+  const xdg = named("XDG_CONFIG_HOME");
+  const config = xdg ?? join(home, ".config");
+  const app = os === "darwin" ? join(home, "Library/Application Support") : config;
+  const withJsonc = (file: string): string[] => [file, `${file}c`];
+  const files: Record<HostId, (string | undefined)[]> = {
+    "claude-code": [join(named("CLAUDE_CONFIG_DIR") ?? home, ".claude.json")],
+    "claude-desktop": [join(app, "Claude/claude_desktop_config.json")],
+    cursor: [join(home, ".cursor/mcp.json")],
+    vscode: [join(app, "Code/User/mcp.json"), join(app, "Code/User/settings.json")],
+    codex: [join(named("CODEX_HOME") ?? join(home, ".codex"), "config.toml")],
+    gemini: [join(home, ".gemini/settings.json")],
+    windsurf: ["windsurf", ""].map((dir) => join(home, ".codeium", dir, "mcp_config.json")),
+    zed: [join(os === "darwin" ? join(home, ".config") : config, "zed/settings.json")],
+    cline: [
+      join(home, ".cline/data", CLINE_FILE),
+      join(app, "Code/User/globalStorage/saoudrizwan.claude-dev", CLINE_FILE),
+    ],
+    opencode: [named("OPENCODE_CONFIG"), ...withJsonc(join(config, "opencode/opencode.json"))],
+    mcporter: [
+      named("MCPORTER_CONFIG"),
+      ...(xdg ? withJsonc(join(xdg, "mcporter/mcporter.json")) : []),
+      ...withJsonc(join(home, ".mcporter/mcporter.json")),
+    ],
+    spirit: [join(named("SPIRIT_DATA_DIR") ?? join(home, ".spirit"), "mcp.json")],
+  };
+  return [...new Set(files[host].filter((file) => file !== undefined))];
+}
+
+/** The files that these hosts have, for the user and from the caller's folder up to its workspace. */
+export function findSources(hosts: readonly HostId[], caller: Whereabouts): Source[] {
+  const sources = hosts.flatMap((host) => [
+    ...userFiles(host, caller).map((file): Source => ({ file, host })),
+    ...projectFolders(caller).flatMap((project) =>
+      (PROJECT_FILES[host] ?? []).map((path) => ({ file: join(project, path), host, project })),
+    ),
+  ]);
+  const found = sources.filter(({ file }) => existsSync(file));
+  return found.filter(({ file }, at) => found.findIndex((other) => other.file === file) === at);
+}
+
+/** Whose file this is, going by its path alone. */
+export function sourceAt(file: string, caller: Whereabouts): Source {
+  const own = HOST_IDS.find((id) => userFiles(id, caller).map(real).includes(real(file)));
+  if (own) return { file, host: own };
+  for (const host of HOST_IDS) {
+    const path = PROJECT_FILES[host]?.find((known) => file.endsWith(`/${known}`));
+    if (path === undefined) continue;
+    const project = real(file.slice(0, -path.length));
+    if (project === real(homeOf(caller))) return { file, host };
+    // A file that isn't hidden may as well be a copy in some folder.
+    const isProject =
+      path.startsWith(".") || projectFolders(caller).includes(project) || isRepository(project);
+    if (isProject) return { file, host, project };
+  }
+  return { file };
+}
+
+/** A path that the caller gave. */
+export function callersPath(path: string, caller: Whereabouts): string {
+  if (/^~(\/|$)/.test(path)) return join(homeOf(caller), path.slice(1));
+  if (isAbsolute(path)) return resolve(path);
+  if (caller.cwd !== undefined) return resolve(caller.cwd, path);
+  throw new UserError("invalid_params", `${path} is relative, and this caller has no folder.`, {
+    hint: "Give an absolute path, or a `cwd` in `session.open`.",
+  });
+}
+
+export const real = (path: string): string => (existsSync(path) ? realpathSync.native(path) : path);
+
+const isRepository = (dir: string): boolean => existsSync(join(dir, ".git"));
+
+function projectFolders(caller: Whereabouts): string[] {
+  const { workspace, cwd } = caller;
+  if (workspace === undefined) return [];
+  const folders = [workspace];
+  for (let dir = real(cwd ?? workspace); dir.startsWith(join(workspace, "/")); dir = dirname(dir)) {
+    if (dir === workspace) break;
+    folders.push(dir);
+  }
+  return folders.filter((dir) => dir !== real(homeOf(caller)));
+}

@@ -1,0 +1,149 @@
+// Decides, for each entry found, whether it is new and under which id. It changes nothing.
+import { join } from "node:path";
+import { z } from "zod";
+import type { Config } from "../config/config.ts";
+import { RecordFile } from "../config/record-file.ts";
+import { canHoldSpace } from "../config/workspace.ts";
+import { type Found, Writer } from "../config/writer.ts";
+import { shellWord } from "../common/shell.ts";
+import type { Entry, Problem } from "../ipc/shapes/entry.ts";
+import { essenceOf, stemOf } from "./kinds.ts";
+import type { Candidate, Deps } from "./model.ts";
+import { firstFree } from "./secret-names.ts";
+
+/** By these an entry is known again, though its secrets have moved or the person has edited it. */
+const receipt = z.object({
+  workspace: z.string().optional(),
+  id: z.string(),
+  fingerprint: z.string(),
+  sources: z.array(z.string()),
+});
+
+export type Receipt = z.output<typeof receipt>;
+
+export const openReceipts = ({ home }: Config): RecordFile<Receipt> =>
+  new RecordFile(join(home.stateDir, "imports.json"), receipt);
+
+export interface Planned {
+  id: string;
+  workspace: string | undefined;
+  entry: Entry;
+  fingerprint: string;
+  /** The equal entries that it stands for. */
+  members: [Candidate, ...Candidate[]];
+  /** The entry of ours that it is already. */
+  existing: Found<"server"> | undefined;
+  notes: string[];
+}
+
+export const sourceKey = ({ origin, path }: Candidate): string =>
+  JSON.stringify([origin.file, ...path]);
+
+export function planImport(deps: Deps, candidates: Candidate[], problems: Problem[]): Planned[] {
+  const { records } = openReceipts(deps.config);
+  const workspaces = new Set(candidates.map(({ origin }) => origin.project));
+  return [...workspaces].flatMap((workspace) => {
+    const own = candidates.filter(({ origin }) => origin.project === workspace);
+    if (workspace === undefined || canHoldSpace(workspace, deps.config.home)) {
+      const receipts = records.filter((record) => record.workspace === workspace);
+      return planSpace(deps, workspace, own, receipts, problems);
+    }
+    for (const { id, origin } of own) {
+      const message = `It is for ${workspace}, and a home folder is no workspace. \`mcpkeep add\` adds it for everywhere.`;
+      problems.push({ file: origin.file, server: id, message });
+    }
+    return [];
+  });
+}
+
+function planSpace(
+  { config, fingerprint: keyed }: Deps,
+  workspace: string | undefined,
+  candidates: Candidate[],
+  allReceipts: Receipt[],
+  problems: Problem[],
+): Planned[] {
+  const writer = new Writer(config, workspace);
+  const definitions = writer.all("server", workspace === undefined ? "user" : "workspace");
+  const ours = new Map(definitions.map((found) => [found.id, found]));
+  const receipts = allReceipts.filter(({ id }) => ours.has(id));
+  const prints = new Map(
+    [...ours].map(([id, { value }]) => [id, value && keyed(essenceOf(value))]),
+  );
+  const plugins = workspace === undefined ? writer.all("server", "plugin") : [];
+  const taken = new Set([...ours.keys(), ...plugins.map(({ id }) => id)]);
+  const wanted = new Set(candidates.map(({ id }) => id));
+  const planned: Planned[] = [];
+
+  for (const candidate of candidates) {
+    const { id, entry, origin } = candidate;
+    const fingerprint = keyed(essenceOf(entry));
+    const earlier = receipts.find(({ sources }) => sources.includes(sourceKey(candidate)));
+    if (earlier && earlier.fingerprint !== fingerprint) {
+      const message = `It has changed since it was imported, and ours is kept. To take it anew, run \`mcpkeep remove ${shellWord(earlier.id)}\` and import again.`;
+      problems.push({ file: origin.file, server: id, message });
+      continue;
+    }
+    const equals = planned.filter((other) => other.fingerprint === fingerprint);
+    const twin = equals.find(({ members }) => members.every((one) => isTwin(one, candidate)));
+    if (twin && !earlier) {
+      twin.members.push(candidate);
+      twin.entry = merged(twin.entry, entry);
+      continue;
+    }
+    const isNamesake = (other: string): boolean => other === id || other.startsWith(`${id}-`);
+    const known =
+      earlier?.id ??
+      (prints.get(id) === fingerprint || ours.get(id)?.file === origin.file ? id : undefined) ??
+      receipts.find(
+        (old) =>
+          old.fingerprint === fingerprint &&
+          !wantedByAnother(old.id, candidate, candidates) &&
+          (isNamesake(old.id) || stemOf(old.id) === stemOf(id)),
+      )?.id;
+    const again = planned.find((other) => other.id === known);
+    if (again) {
+      again.members.push(candidate);
+      continue;
+    }
+    const isFree = (name: string): boolean => !taken.has(name) && !wanted.has(name);
+    const renamed = `${id.slice(0, 170)}-${origin.host ?? "imported"}`;
+    const newId = known ?? (taken.has(id) ? firstFree(renamed, isFree) : id);
+    const notes = [];
+    if (known === undefined && newId !== id) notes.push(`Another server has the id ${id}.`);
+    if (known === undefined && equals[0]) notes.push(`It runs the same as ${equals[0].id}.`);
+    taken.add(newId);
+    const existing = ours.get(newId);
+    planned.push({
+      id: newId,
+      workspace,
+      entry,
+      fingerprint,
+      members: [candidate],
+      existing,
+      notes,
+    });
+  }
+  return planned;
+}
+
+/** Equal entries in one list are two on purpose. */
+const isSameList = (a: Candidate, b: Candidate): boolean =>
+  a.origin.file === b.origin.file && a.path[0] === b.path[0];
+
+const isTwin = (a: Candidate, b: Candidate): boolean =>
+  !isSameList(a, b) && stemOf(a.id) === stemOf(b.id);
+
+const wantedByAnother = (id: string, candidate: Candidate, all: Candidate[]): boolean =>
+  all.some((other) => other !== candidate && other.id === id && isSameList(other, candidate));
+
+/** One entry that serves both hosts: on if either was, with the longer limits and both surroundings. */
+function merged(first: Entry, second: Entry): Entry {
+  const transport = { ...second.transport, ...first.transport };
+  for (const limit of ["timeoutMs", "startTimeoutMs"] as const) {
+    const longer = Math.max(first.transport[limit] ?? 0, second.transport[limit] ?? 0);
+    if (longer > 0) transport[limit] = longer;
+  }
+  const isolation = first.isolation === "shared" ? second.isolation : first.isolation;
+  return { ...second, ...first, enabled: first.enabled || second.enabled, isolation, transport };
+}

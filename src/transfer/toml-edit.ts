@@ -1,0 +1,104 @@
+// Changes one value in TOML text and keeps the rest, which no library that writes TOML does.
+import { parse } from "smol-toml";
+import { isObject, type JsonObject } from "../common/json.ts";
+import { valueAt } from "./documents.ts";
+
+/** A table's header or an assignment, with its whole lines. */
+interface Statement {
+  start: number;
+  end: number;
+  table: string[];
+  /** For a header, the table's. */
+  path: string[];
+  /** Where an assignment's value begins. */
+  valueAt?: number;
+}
+
+const KEY = /^\s*(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^="'#])+=[ \t]*/;
+
+/** `text` must be valid TOML. */
+export function setTomlValue(text: string, path: string[], value: unknown): string {
+  const eol = /\r\n/.test(text) ? "\r\n" : "\n";
+  const statements = statementsOf(text);
+  const holder = statements.find((at) => at.valueAt !== undefined && isPrefix(at.path, path));
+  if (holder?.valueAt !== undefined) {
+    const { valueAt: from, end } = holder;
+    const old = text.slice(from, end);
+    const whole = nested(parsed(`v=${old}`)?.v, path.slice(holder.path.length), value);
+    return text.slice(0, from) + inline(whole) + old.slice(valueLength(old)) + text.slice(end);
+  }
+  const parent = path.slice(0, -1);
+  const sibling = statements.findLast(
+    (at) => isPrefix(at.table, parent) && isPrefix(parent, at.path),
+  );
+  const [before, after] = [text.slice(0, sibling?.end), sibling ? text.slice(sibling.end) : ""];
+  const ended = /(^\uFEFF?|\n)$/.test(before) ? before : before + eol;
+  const header = sibling ? "" : `${before.trim() && eol}[${dotted(parent)}]${eol}`;
+  const key = dotted(path.slice((sibling?.table ?? parent).length));
+  return `${ended}${header}${key} = ${inline(value)}${eol}${after}`;
+}
+
+/** A statement is the fewest lines that parse by themselves. */
+function statementsOf(text: string): Statement[] {
+  const statements: Statement[] = [];
+  let table: string[] = [];
+  let start = text.startsWith("\uFEFF") ? 1 : 0;
+  for (const { 0: line, index } of text.matchAll(/[^\n]*\n|[^\n]+/g)) {
+    const end = index + line.length;
+    // Only a line with a closing mark can end a value of several lines.
+    if (index > start && !/[\]}]|"""|'''/.test(line)) continue;
+    const source = text.slice(start, end);
+    const data = parsed(source);
+    if (!data) continue;
+    const key = source.trimStart().startsWith("[") ? undefined : KEY.exec(source)?.[0];
+    if (key !== undefined) {
+      const path = [...table, ...pathOf(parsed(`${key}0`))];
+      statements.push({ start, end, table, path, valueAt: start + key.length });
+    } else if (Object.keys(data).length > 0) {
+      table = pathOf(data);
+      statements.push({ start, end, table, path: table });
+    }
+    start = end;
+  }
+  return statements;
+}
+
+/** Without the comment and the line break that follow it. */
+function valueLength(source: string): number {
+  const marks = Array.from(source.matchAll(/#/g), ({ index }) => index);
+  const end = marks.find((at) => parsed(`v=${source.slice(0, at)}`));
+  return source.slice(0, end).trimEnd().length;
+}
+
+function parsed(source: string): JsonObject | undefined {
+  try {
+    return parse(source, { integersAsBigInt: "asNeeded" });
+  } catch {
+    return undefined;
+  }
+}
+
+function pathOf(data: unknown): string[] {
+  const [[key, value] = []] = isObject(data) ? Object.entries(data) : [];
+  return key === undefined ? [] : [key, ...pathOf(value)];
+}
+
+function nested(old: unknown, [key, ...rest]: string[], value: unknown): unknown {
+  if (key === undefined) return value;
+  return { ...(isObject(old) && old), [key]: nested(valueAt(old, [key]), rest, value) };
+}
+
+function inline(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value).replaceAll("\x7f", "\\u007f");
+  if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
+  if (value instanceof Date) return value.toISOString();
+  if (!isObject(value)) return String(value);
+  const members = Object.entries(value).map(([key, item]) => `${dotted([key])} = ${inline(item)}`);
+  return `{ ${members.join(", ")} }`;
+}
+
+const dotted = (path: string[]): string =>
+  path.map((key) => (/^[\w-]+$/.test(key) ? key : inline(key))).join(".");
+
+const isPrefix = (start: string[], path: string[]): boolean =>
+  start.every((key, at) => key === path[at]);
