@@ -1,0 +1,172 @@
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { MAX_MESSAGE_BYTES } from "../../src/common/limits.ts";
+import { gate, ledger, mock } from "../fixtures/servers/index.ts";
+import { sandbox } from "../support/index.ts";
+import { agent, bareAgent, callLine, httpGateway, INITIALIZE } from "./agents.ts";
+
+const BIG = "9007199254740993";
+const DEEP = `{"a":${"[".repeat(600)}${"]".repeat(600)}}`;
+const ACCEPT = {
+  "content-type": "application/json",
+  accept: "application/json, text/event-stream",
+};
+
+/** Through node:http, as fetch lets nobody set Host. */
+function post(url, headers, body = INITIALIZE) {
+  return new Promise((resolve, reject) => {
+    const sending = request(
+      url,
+      { method: "POST", headers: { ...ACCEPT, ...headers } },
+      async (reply) => {
+        const text = Buffer.concat(await reply.toArray()).toString();
+        resolve({ status: reply.statusCode, session: reply.headers["mcp-session-id"], text });
+      },
+    );
+    sending.on("error", reject).end(body);
+  });
+}
+
+function expectExact(reply) {
+  expect(reply).toContain(`"integer":${BIG}`);
+  expect(reply).toContain(`\\"n\\":-${BIG}`);
+}
+
+test("stdio keeps integers exact, and a bad line costs only itself", async () => {
+  const { child, exchange } = await bareAgent(sandbox().define({ a: mock() }));
+  expectExact(await exchange(callLine("a__verbatim", `{"n":-${BIG}}`)));
+  const wrapped = `{"name":"a__verbatim","arguments":{"n":-${BIG}}}`;
+  expect(await exchange(callLine("call_tool", wrapped, BIG))).toContain(`"id":${BIG}`);
+  expectExact(await exchange(callLine("call_tool", wrapped)));
+
+  const refusal = async (line) => JSON.parse(await exchange(line));
+  expect((await refusal("{oops")).error.code).toBe(-32700);
+  expect((await refusal("[]")).error.code).toBe(-32600);
+  expect((await refusal(callLine("a__echo", "[]"))).error.code).toBe(-32602);
+  expect((await refusal('{"jsonrpc":"2.0","id":1,"method":"no/such"}')).error.code).toBe(-32601);
+  expect(await refusal(callLine("a__echo", DEEP, 7))).toMatchObject({
+    id: 7,
+    error: { code: -32600 },
+  });
+  const tooLong = await refusal(
+    callLine("a__echo", `{"text":"${"x".repeat(MAX_MESSAGE_BYTES)}"}`, 8),
+  );
+  expect(tooLong).toMatchObject({ id: 8, error: { message: expect.stringContaining("128 MiB") } });
+  expect(await exchange(callLine("a__echo", '{"text":"still here"}'))).toContain("still here");
+  expect(child.output.stderr).toBe("");
+});
+
+test("a script that pipes its requests in gets its replies", async () => {
+  const box = sandbox().define({ a: mock() });
+  await box.json(["discover", "a"]);
+  const input = `${INITIALIZE}\n${callLine("a__echo", '{"text":"piped"}')}\n`;
+  expect(await box.cli(["mcp"], { input })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("piped"),
+  });
+  expect(await box.cli(["mcp"])).toEqual({ code: 0, stdout: "", stderr: "" });
+});
+
+test("messages past the SDK's own limits pass both ways on both transports", async () => {
+  const box = sandbox().define({ a: mock() });
+  const text = "é".repeat(6_500_000);
+  for (const via of ["stdio", "http"]) {
+    const me = await agent(box, { sdk: "2.x", via });
+    expect((await me.say("a__echo", { text })) === text).toBe(true);
+  }
+});
+
+test("HTTP keeps integers exact in both eras, and refuses what is over a limit", async () => {
+  const { url, headers } = await httpGateway(sandbox().define({ a: mock() }));
+  const inSession = { ...headers, "mcp-session-id": (await post(url, headers)).session };
+  const line = callLine("a__verbatim", `{"n":-${BIG}}`);
+  expectExact((await post(url, inSession, line)).text);
+  const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}},"name"`;
+  const stateless = {
+    "mcp-protocol-version": "2026-07-28",
+    "mcp-method": "tools/call",
+    "mcp-name": "a__verbatim",
+  };
+  expectExact((await post(url, { ...headers, ...stateless }, line.replace('"name"', meta))).text);
+
+  expect((await post(url, inSession, "{oops")).status).toBe(400);
+  expect((await post(url, inSession, callLine("a__echo", DEEP))).status).toBe(400);
+  expect((await post(url, { ...inSession, "content-length": MAX_MESSAGE_BYTES + 1 })).status).toBe(
+    413,
+  );
+  expect((await post(url, headers, line)).status).toBe(400);
+  expect((await fetch(url, { method: "DELETE", headers: inSession })).status).toBe(200);
+  expect((await post(url, inSession, line)).status).toBe(404);
+});
+
+test("HTTP wants its role's token, a local Host and a local Origin", async () => {
+  const box = sandbox();
+  box.write("home/mcp_roles/reader.json", { servers: [] });
+  const role = ["--role", "reader"];
+  const { url, headers, token, child } = await httpGateway(box, role);
+  const status = async (given) => (await post(url, given)).status;
+  const bearing = async (...args) => ({
+    authorization: `Bearer ${(await box.json(["mcp", ...args])).token}`,
+  });
+
+  expect(await status(headers)).toBe(200);
+  expect(await status({})).toBe(401);
+  expect(await status({ authorization: `Bearer ${token}x` })).toBe(401);
+  expect(await status(await bearing("--print-token"))).toBe(401);
+  expect(await status({ ...headers, host: "example.com" })).toBe(403);
+  expect(await status({ ...headers, origin: "https://example.com" })).toBe(403);
+  expect(await status({ ...headers, origin: "null" })).toBe(403);
+  expect((await box.cli(["mcp", "--http", new URL(url).port])).stderr).toContain("another port");
+
+  child.kill();
+  expect((await child.done).code).toBe(0);
+  const next = await httpGateway(box, role);
+  expect((await post(next.url, headers)).status).toBe(200);
+  const renewed = await bearing("--new-token", ...role);
+  expect((await post(next.url, headers)).status).toBe(401);
+  expect((await post(next.url, renewed)).status).toBe(200);
+
+  const filesIn = (folder) =>
+    readdirSync(join(box.home, folder)).map((name) => join(box.home, folder, name));
+  const logs = filesIn("logs").filter((file) => statSync(file).isFile());
+  expect(
+    JSON.stringify([child.output, logs.map((file) => readFileSync(file, "utf8"))]),
+  ).not.toContain(token);
+  const file = filesIn("state").find((each) => each.includes("gateway-token-"));
+  expect(statSync(file).mode & 0o777).toBe(0o600);
+  writeFileSync(file, '{"version":2}');
+  expect((await box.cli(["mcp", "--new-token", ...role])).stderr).toContain("newer mcpkeep");
+  expect(readFileSync(file, "utf8")).toBe('{"version":2}');
+});
+
+test("each HTTP agent has its own list and run, and its calls outlive the gateway", async () => {
+  const box = sandbox();
+  const [book, door] = [ledger(box), gate(box)];
+  const gateway = await httpGateway(box.define({ a: mock({ ledger: book.file }) }));
+  const agents = [];
+  for (const [sdk, name] of [
+    ["1.x", "one"],
+    ["1.x", "one"],
+    ["2.x", "two"],
+    ["2.x", "three"],
+  ])
+    agents.push(await agent(box, { via: "http", gateway, sdk, name }));
+  await agents[0].call("load_tool", { name: "a__echo" });
+  await agents[2].call("load_tool", { name: "a__echo" });
+  const have = await Promise.all(agents.map(async (me) => (await me.names()).includes("a__echo")));
+  expect(have).toEqual([true, false, true, false]);
+
+  for (const [at, me] of agents.entries())
+    me.call("a__write", { tag: `t${at}`, gate: door.file }).catch(() => {});
+  await expect.poll(() => book.entries("run")).toHaveLength(4);
+  gateway.child.kill();
+  await gateway.child.done;
+  door.open();
+  const states = async () => (await box.json(["calls"])).calls.map(({ state }) => state);
+  await expect.poll(states).toEqual(Array(4).fill("completed"));
+  const next = await agent(box);
+  for (const tag of ["t0", "t2"])
+    expect(await next.say("a__write", { tag, gate: door.file })).toContain("Nothing ran now");
+});
