@@ -147,6 +147,13 @@ export class CallEngine
     });
   }
 
+  /** Ends an owner's waits, so that the call no longer counts as awaited by it. */
+  dismiss(call: CallRecord, owner: Owner): void {
+    const own = call.waiters.filter((waiter) => waiter.owner === owner);
+    call.waiters = call.waiters.filter((waiter) => waiter.owner !== owner);
+    for (const waiter of own) waiter.wake();
+  }
+
   /** The timeout counts only while the server alone is at work. */
   retime(call: CallRecord, suspended = false): void {
     const limitMs = call.instance?.entry.transport.timeoutMs;

@@ -62,6 +62,11 @@ export function callHandlers(services: Services): HandlersOf<Api> {
       return callView(call);
     },
 
+    "calls.release": ({ callId }, session) => {
+      engine.dismiss(reachableCall(services, session, callId), session);
+      return {};
+    },
+
     "calls.acknowledge": ({ callId }, session) => {
       calls.unheard.heard(reachableCall(services, session, callId));
       return {};

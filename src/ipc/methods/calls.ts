@@ -102,6 +102,12 @@ export const callMethods = {
     params: byId.extend({ reason: z.string().max(2000).optional() }),
     result: call,
   },
+  "calls.release": {
+    summary: "Ends this connection's waits for a call, which return it as it stands. It goes on.",
+    agents: true,
+    params: byId,
+    result: z.object({}),
+  },
   "calls.acknowledge": {
     summary: "Says that a call's outcome reached the agent, so an equal call is no blind repeat.",
     agents: true,
