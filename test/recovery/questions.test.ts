@@ -46,13 +46,16 @@ describe.each(EVERY_KIND)("a $era $transport server's question", (kind) => {
     expect(s.book.entries("answer")).toHaveLength(2);
   });
 
-  test("stops the clock of a timeout, and ends with its call's cancellation", async () => {
+  test("stops the clock of a timeout", async () => {
     const s = await rig({ ...kind, settings: { timeoutMs: 700, startTimeoutMs: 60_000 } });
     const slow = await s.call("ask", { tag: "slow" });
     // Another call that runs into the timeout shows that this much time has passed.
     expect(await s.call("read", { gate: gate(s.box).file })).toMatchObject({ state: "failed" });
     expect(textOf(await s.answer(slow, ada))).toBe("ask:slow Ada");
+  });
 
+  test("ends with its call's cancellation", async () => {
+    const s = await rig(kind);
     const unwanted = await s.call("ask", { tag: "unwanted" });
     const cancelled = await s.cancel(unwanted.callId);
     expect([cancelled.state, cancelled.question]).toEqual(["cancelled", undefined]);
