@@ -1,6 +1,6 @@
 // Reads the log files themselves, so that they can be read while no daemon runs.
 import { type FileHandle, open } from "node:fs/promises";
-import { codeOf } from "./errors.ts";
+import { ifMissing } from "./files.ts";
 import type { Home } from "./home.ts";
 import { isObject, type JsonObject, tryParseJson } from "./json.ts";
 import { daemonLog, ROTATED_LOGS, serverLog } from "./log-files.ts";
@@ -167,9 +167,4 @@ const severity = (level: unknown): number => LOG_LEVELS.findIndex((name) => name
 function inOrder(logs: LogEntry[][]): LogEntry[] {
   if (logs.length === 1) return logs.flat();
   return logs.flat().sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
-}
-
-function ifMissing(error: unknown): undefined {
-  if (codeOf(error) !== "ENOENT") throw error;
-  return undefined;
 }

@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { writeDurably } from "../common/durable.ts";
+import { writeDurably } from "../common/files.ts";
 import { UserError } from "../common/errors.ts";
 import { createHome, type Home } from "../common/home.ts";
 import { linkFile, readServiceLink, type ServiceLink } from "../common/service-link.ts";

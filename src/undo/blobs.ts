@@ -2,7 +2,7 @@ import { subtle } from "node:crypto";
 import { rmSync } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { syncFolder, writeDurably } from "../common/durable.ts";
+import { syncFolder, writeDurably } from "../common/files.ts";
 
 const HASH = /^[\da-f]{64}$/;
 const ABANDONED_MS = 3_600_000;

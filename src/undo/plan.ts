@@ -60,7 +60,7 @@ export async function planUndo(
 
   const laterWork = await laterWorkCheck(stores.records, record, subject);
   const planned = new Set(steps.map(({ path }) => path));
-  const conflicts: Plan["conflicts"] = [];
+  const conflicts = twinsIn(found);
   for (const [index, step] of steps.entries()) {
     const { path } = step;
     const reason =
@@ -70,7 +70,10 @@ export async function planUndo(
     if (reason) conflicts.push({ path, reason });
     else conflicts.push(...(await strangersIn(step, planned)));
   }
-  return { steps, conflicts, skipped: record.skipped };
+  const moved = new Set(
+    steps.flatMap(({ path, movedFrom }) => (movedFrom ? [path, movedFrom] : [])),
+  );
+  return { steps, conflicts, skipped: record.skipped.filter(({ path = "" }) => !moved.has(path)) };
 }
 
 /** What is at these very paths. Something that is reached through a link is somewhere else. */
@@ -82,6 +85,17 @@ export async function presentAt(paths: string[]): Promise<Map<string, BigIntStat
 
 const isRealFolder = async (path: string): Promise<boolean> =>
   (await realpath(`${path}/`).catch(() => undefined)) === path;
+
+/** Where case doesn't count, a file renamed to another case is at both paths: removing one is fatal. */
+function twinsIn(found: Map<string, BigIntStats>): Plan["conflicts"] {
+  const firsts = new Map<string, string>();
+  return [...found].flatMap(([path, { ino }]) => {
+    const key = `${ino} ${path.normalize().toLowerCase()}`;
+    const twin = firsts.get(key);
+    firsts.set(key, twin ?? path);
+    return twin ? [{ path, reason: `it is the same file as ${twin}` }] : [];
+  });
+}
 
 /** Moving back keeps a file's times and attributes, and works for what was too large to save. */
 function pairMoves(steps: Step[]): void {

@@ -23,7 +23,8 @@ export async function describeSteps(
   const deadline = performance.now() + 50 * DIFF_MS;
   let room = MAX_TOTAL_DIFF_LENGTH;
   const shown: Shown[] = [];
-  for (const step of steps) {
+  // A move is shown once, where it arrives.
+  for (const step of steps.filter(({ movedTo, after }) => !movedTo || after)) {
     const { path, before, after } = step;
     let contents: Pick<Shown, "diff" | "note"> = {};
     if (changesContent(step)) {
@@ -45,8 +46,8 @@ export async function describeSteps(
 const fileIn = (entry: Entry | undefined): Extract<Entry, { kind: "file" }> | undefined =>
   entry?.kind === "file" ? entry : undefined;
 
-function changesContent({ before, after, movedFrom, movedTo }: Step): boolean {
-  return !movedFrom && !(movedTo && !after) && fileIn(before)?.hash !== fileIn(after)?.hash;
+function changesContent({ before, after, movedFrom }: Step): boolean {
+  return !movedFrom && fileIn(before)?.hash !== fileIn(after)?.hash;
 }
 
 function kindOf(entry: Entry): Shown["kind"] {
@@ -54,13 +55,12 @@ function kindOf(entry: Entry): Shown["kind"] {
   return entry.stamp ? "file" : "folder";
 }
 
-function notesOn({ before, after, movedFrom, movedTo }: Step): (string | false | undefined)[] {
+function notesOn({ before, after, movedFrom }: Step): (string | false | undefined)[] {
   const [from, to] = [before, after].map((entry) =>
     entry && "mode" in entry ? entry.mode.toString(8) : undefined,
   );
   return [
     movedFrom && `moved back from ${movedFrom}`,
-    movedTo && `moved back to ${movedTo}`,
     before && after && kindOf(before) !== kindOf(after) && `in place of a ${kindOf(before)}`,
     after?.kind === "link" && `pointing to ${after.target}`,
     from && to && from !== to && `mode ${from} to ${to}`,

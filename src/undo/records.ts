@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { codeOf, UserError } from "../common/errors.ts";
 import { isObject, tryParseJson } from "../common/json.ts";
 import type { FileReport } from "../ipc/shapes/call.ts";
-import { syncFolder, writeDurably } from "../common/durable.ts";
+import { ifMissing, syncFolder, writeDurably } from "../common/files.ts";
 import type { Change, Entry } from "./entries.ts";
 import { MAX_AGE_MS, MAX_RECORDS, MAX_TOTAL_BYTES } from "./limits.ts";
 
@@ -140,7 +140,7 @@ const nameOf = (callId: string): string =>
   `${createHash("sha256").update(callId).digest("hex").slice(0, 32)}.json`;
 
 const namesIn = async (folder: string): Promise<string[]> =>
-  (await readdir(folder)).filter((name) => name.endsWith(".json")).sort();
+  ((await readdir(folder).catch(ifMissing)) ?? []).filter((name) => name.endsWith(".json")).sort();
 
 function savedIn(record: OpenRecord | ClosedRecord | undefined): (Entry | undefined)[] {
   if (!record) return [];
@@ -150,9 +150,7 @@ function savedIn(record: OpenRecord | ClosedRecord | undefined): (Entry | undefi
 }
 
 async function read<Kind extends Basics>(file: string): Promise<Kind | undefined> {
-  const text = await readFile(file, "utf8").catch((error: unknown) => {
-    if (codeOf(error) !== "ENOENT") throw error;
-  });
+  const text = await readFile(file, "utf8").catch(ifMissing);
   if (text === undefined) return undefined;
   const record = tryParseJson(text);
   const version = isObject(record) ? Number(record.version) : NaN;

@@ -1,6 +1,6 @@
 import { chmod, mkdir, rename, rmdir, symlink, unlink } from "node:fs/promises";
 import type { Blobs } from "./blobs.ts";
-import { replace, writeDurably } from "../common/durable.ts";
+import { replace, writeDurably } from "../common/files.ts";
 import type { Step } from "./plan.ts";
 
 /** Carries out a plan without conflicts. Nothing is removed recursively, and no link is followed. */

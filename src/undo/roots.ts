@@ -67,7 +67,9 @@ async function locate(path: string, hops = MAX_LINK_HOPS): Promise<Place> {
     const found = join(parent.path, spelling);
     const stats = await lstat(found).catch(() => undefined);
     if (!stats) continue;
-    if (!stats.isSymbolicLink() || hops === 0) return { path: found, missingParts: 0, links: [] };
+    // Where case doesn't count, `real` has the name as it is on disk.
+    if (!stats.isSymbolicLink() || hops === 0)
+      return { path: real ?? found, missingParts: 0, links: [] };
     const target = await locate(resolve(parent.path, await readlink(found)), hops - 1);
     return { ...target, links: [found, ...target.links] };
   }

@@ -47,11 +47,6 @@ export class Snapshots implements Stores {
     this.#log = log;
   }
 
-  /** Each time, because someone in need of room may have removed them. */
-  async createFolders(): Promise<void> {
-    await Promise.all(this.#folders.map((dir) => mkdir(dir, { recursive: true, mode: 0o700 })));
-  }
-
   async take(callId: string, named: NamedPath[], server: ResolvedServer): Promise<FileReport> {
     const report = await this.#take(callId, named, server).catch((error: unknown) =>
       this.#failed(callId, "its files could not be saved", error),
@@ -106,7 +101,8 @@ export class Snapshots implements Stores {
     if (roots.length === 0 && skipped.length > 0) return { covered: [], skipped };
     if (roots.length === 0) return notCovered("no file is named in its arguments");
 
-    await this.createFolders();
+    // Each time, because someone in need of room may have removed them.
+    await Promise.all(this.#folders.map((dir) => mkdir(dir, { recursive: true, mode: 0o700 })));
     return this.blobs.saving(async (saver) => {
       const tree = await this.scanner.scan(roots, { saver });
       skipped.push(...unsavedIn(tree));

@@ -62,7 +62,6 @@ export async function performUndo(
 }
 
 async function recordOf(snapshots: Snapshots, { callId }: Subject): Promise<ClosedRecord> {
-  await snapshots.createFolders();
   const record = await snapshots.records.findClosed(callId);
   if (record && record.startedAt >= (await snapshots.records.horizon())) return record;
   throw new UserError("snapshot_gone", `No snapshot of call ${callId} is kept.`, {

@@ -10,7 +10,7 @@ const KIB = 1024;
 
 test("paths are found however they are written, and words are not taken for them", async () => {
   const box = sandbox();
-  const { call } = await byHand(box, { cwd: box.root, isolation: "workspace" });
+  const { begin, call } = await byHand(box, { cwd: box.root, isolation: "workspace" });
   const covered = async (args) => (await call(args)).files?.covered ?? [];
   const at = (path) => join(box.root, path);
 
@@ -18,6 +18,10 @@ test("paths are found however they are written, and words are not taken for them
   expect((await call({ ...words, note: "x".repeat(100_000) })).files).toBeUndefined();
   expect(existsSync(join(box.home, "state/undo"))).toBe(false);
   expect(await covered({ route: "/no/such/route", host: "example.com" })).toEqual([]);
+
+  const guess = await begin({ route: "/no/such/route" });
+  await box.killDaemon();
+  expect((await guess.end()).files.skipped).toEqual([{ reason: "no snapshot was kept" }]);
 
   box.write("project/known.md", "");
   expect(await covered({ uri: pathToFileURL(at("a b.txt")).href })).toEqual([at("a b.txt")]);

@@ -42,6 +42,15 @@ test("nothing is written through a link that has taken a folder's place", async 
   expect(existsSync(path)).toBe(false);
 });
 
+test("a file renamed to another case is not removed where both names lead to it", async () => {
+  const box = sandbox();
+  const { call, undo } = await byHand(box);
+  const [upper, lower] = [box.write("project/README", "text"), join(box.workspace, "readme")];
+  const renamed = await call({ directory: box.workspace }, () => fs.renameSync(upper, lower));
+  if (!existsSync(upper)) fs.linkSync(lower, upper);
+  expect(await undo(renamed)).toMatchObject(refusal(`${lower}: it is the same file as ${upper}`));
+});
+
 test("calls that overlap on a file are refused, and calls that only run together are not", async () => {
   const box = sandbox();
   const { begin, call, undo } = await byHand(box);

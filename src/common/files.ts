@@ -1,5 +1,6 @@
 import { open, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { codeOf } from "./errors.ts";
 import { newId } from "./ids.ts";
 
 /** Puts something made by `make` in the place of `path`, whole or not at all. It follows no link. */
@@ -31,4 +32,10 @@ export function writeDurably(path: string, content: string | Buffer, mode = 0o60
 export async function syncFolder(path: string): Promise<void> {
   const folder = await open(path);
   await folder.sync().finally(() => folder.close());
+}
+
+/** For `.catch`: a file that is not there gives undefined, and any other failure stands. */
+export function ifMissing(error: unknown): undefined {
+  if (codeOf(error) !== "ENOENT") throw error;
+  return undefined;
 }
