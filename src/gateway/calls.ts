@@ -29,7 +29,7 @@ interface Attendance {
 
 /** What a call still gets after an answer that took the person long. */
 const LEAST_WAIT_MS = 2000;
-const CANCEL_RETRY_MS = 50;
+const RETRY_MS = 50;
 
 /** Makes one agent's calls, and follows each for as long as a request of the agent's waits on it. */
 export class Calls {
@@ -45,7 +45,7 @@ export class Calls {
   start(request: Request, exchange: Exchange): Promise<Outcome> {
     const callId = exchange.asked?.callId ?? newCallId();
     const capabilities = this.#offeredBy(exchange);
-    this.#cancelWith(exchange, callId);
+    this.#letGoWith(exchange, callId, true);
     return this.#attend(callId, request.server, exchange, async (left) => {
       for (;;) {
         const params = { ...request, callId, capabilities, timeoutMs: left() };
@@ -58,15 +58,16 @@ export class Calls {
   }
 
   wait(callId: string, exchange: Exchange): Promise<Outcome> {
+    this.#letGoWith(exchange, callId, false);
     return this.#attend(callId, undefined, exchange, (left) =>
       this.#daemon.request("calls.wait", { callId, timeoutMs: left() }),
     );
   }
 
   answer(answer: Params<"calls.answer">, exchange: Exchange): Promise<Outcome> {
-    this.#cancelWith(exchange, answer.callId);
     // The client sends the request again with each answer of its own. Ours has been given.
     if (exchange.asked) return this.wait(answer.callId, exchange);
+    this.#letGoWith(exchange, answer.callId, true);
     return this.#attend(answer.callId, undefined, exchange, (left) =>
       this.#daemon.request("calls.answer", { ...answer, timeoutMs: left() }),
     );
@@ -170,14 +171,20 @@ export class Calls {
     }
   }
 
-  #cancelWith(exchange: Exchange, callId: string): void {
-    const cancel = async (): Promise<void> => {
-      const failure = await this.#daemon.request("calls.cancel", { callId }).catch(codeOf);
+  /**
+   * A call that the agent has cancelled stops. Any other goes on, but without our wait: the daemon
+   * takes an equal call for a deliberate one as long as somebody is waiting for the first.
+   */
+  #letGoWith(exchange: Exchange, callId: string, cancellable: boolean): void {
+    const tell = async (method: "calls.cancel" | "calls.release"): Promise<void> => {
+      const failure = await this.#daemon.request(method, { callId }).catch(codeOf);
       // The daemon has no such call while it is still looking for the tool.
       if (failure === "unknown_call" && this.#attended.has(callId))
-        await sleep(CANCEL_RETRY_MS).then(cancel);
+        await sleep(RETRY_MS).then(() => tell(method));
     };
-    exchange.request.onCancel(() => void cancel());
+    exchange.request.onAbandon(
+      (cancelled) => void tell(cancelled && cancellable ? "calls.cancel" : "calls.release"),
+    );
   }
 }
 

@@ -9,8 +9,8 @@ export interface OpenRequest {
   readonly retry?: { requestState?: string; inputResponses?: JsonObject };
   /** Whether the agent stopped waiting before the result was ready. */
   readonly abandoned: boolean;
-  /** A cancellation only: an agent that merely goes away leaves its calls running. */
-  onCancel(listener: () => void): void;
+  /** `cancelled` is false for an agent that has merely gone, or lost its connection. */
+  onAbandon(listener: (cancelled: boolean) => void): void;
   /** Whether the result, once returned, has really gone out. */
   sent(): Promise<boolean>;
   notify(method: string, params: JsonObject): Promise<void>;

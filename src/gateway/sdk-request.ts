@@ -30,7 +30,10 @@ export function sdkRequest(
   context: ServerContext,
   wire: Wire,
 ): OpenRequest & { finish(): void } {
-  const { envelope, _meta, signal, notify, log, send } = context.mcpReq;
+  const { envelope, _meta, signal: aborted, notify, log, send } = context.mcpReq;
+  // In a session, the SDK takes no notice when a request's connection breaks.
+  const broken = envelope ? undefined : context.http?.req?.signal;
+  const signal = broken ? AbortSignal.any([aborted, broken]) : aborted;
   const declared = member(envelope, CLIENT_CAPABILITIES_META_KEY) ?? server.getClientCapabilities();
   // A later abort means nothing: over HTTP, every stateless request ends in one.
   let answered = false;
@@ -43,12 +46,11 @@ export function sdkRequest(
       return signal.aborted && !answered;
     },
     finish: () => void (answered = !signal.aborted),
-    onCancel: (listener) =>
-      signal.addEventListener(
-        "abort",
-        () => !answered && wire.cancelled(signal.reason) && listener(),
-      ),
-    sent: async () => (await wire.sent(context)) && answered,
+    onAbandon: (listener) =>
+      signal.addEventListener("abort", () => {
+        if (!answered) listener(aborted.aborted && wire.cancelled(aborted.reason));
+      }),
+    sent: async () => !signal.aborted && (await wire.sent(context)) && answered,
     notify: (method, params) => notify({ method, params: wire.fit(params) }),
     log(message) {
       const { level, data, logger } = wire.fit(message);

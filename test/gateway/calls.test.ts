@@ -83,6 +83,13 @@ test("a long call goes to the background, by itself or when asked", async () => 
   expect(words(slow)).toContain(`wait_call {"callId":"${callId}"}`);
   expect(await me.say("wait_call", { callId })).toContain("in the background");
 
+  const patient = await agent(box);
+  const stop = new AbortController();
+  patient.call("wait_call", { callId }, { signal: stop.signal }).catch(() => {});
+  await patient.call("a__echo");
+  stop.abort();
+  expect(await patient.say("a__write", held("slow"))).toContain("Nothing new was started");
+
   const asked = await me.call("call_tool", {
     name: "a__put",
     arguments: held("y"),

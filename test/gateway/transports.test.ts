@@ -60,7 +60,6 @@ test("stdio keeps integers exact, and a bad line costs only itself", async () =>
 
 test("a script that pipes its requests in gets its replies", async () => {
   const box = sandbox().define({ a: mock() });
-  await box.json(["discover", "a"]);
   const input = `${INITIALIZE}\n${callLine("a__echo", '{"text":"piped"}')}\n`;
   expect(await box.cli(["mcp"], { input })).toMatchObject({
     code: 0,
@@ -93,9 +92,15 @@ test("HTTP keeps integers exact in both eras, and refuses what is over a limit",
 
   expect((await post(url, inSession, "{oops")).status).toBe(400);
   expect((await post(url, inSession, callLine("a__echo", DEEP))).status).toBe(400);
-  expect((await post(url, { ...inSession, "content-length": MAX_MESSAGE_BYTES + 1 })).status).toBe(
-    413,
-  );
+  expect(
+    (
+      await post(url, {
+        ...inSession,
+        connection: "close",
+        "content-length": MAX_MESSAGE_BYTES + 1,
+      })
+    ).status,
+  ).toBe(413);
   expect((await post(url, headers, line)).status).toBe(400);
   expect((await fetch(url, { method: "DELETE", headers: inSession })).status).toBe(200);
   expect((await post(url, inSession, line)).status).toBe(404);
@@ -169,4 +174,24 @@ test("each HTTP agent has its own list and run, and its calls outlive the gatewa
   const next = await agent(box);
   for (const tag of ["t0", "t2"])
     expect(await next.say("a__write", { tag, gate: door.file })).toContain("Nothing ran now");
+});
+
+test("a request whose connection breaks goes on in its session, and is not run again", async () => {
+  const box = sandbox();
+  const [book, door] = [ledger(box), gate(box)];
+  const { url, headers } = await httpGateway(box.define({ a: mock({ ledger: book.file }) }));
+  const inSession = { ...headers, "mcp-session-id": (await post(url, headers)).session };
+  const line = (id) => callLine("a__write", JSON.stringify({ tag: "x", gate: door.file }), id);
+  const first = request(url, { method: "POST", headers: { ...ACCEPT, ...inSession } });
+  first.on("error", () => {}).end(line(1));
+  await expect.poll(() => book.runs("x")).toBe(1);
+  first.destroy();
+  await post(url, inSession, callLine("a__echo", "{}", 2));
+
+  expect((await post(url, inSession, line(3))).text).toContain("Nothing new was started");
+  door.open();
+  await expect
+    .poll(async () => (await post(url, inSession, line(4))).text)
+    .toContain("Nothing ran now");
+  expect(book.runs("x")).toBe(1);
 });

@@ -72,10 +72,7 @@ test("a held call does not run once its server has been defined as something els
   const { transport } = (await person.request("servers.get", { id: "a" })).definition;
   box.define({ a: { transport: { ...transport, args: [...transport.args, "production"] } } });
   await person.request("tools.list", { server: "a" });
-  await person.request("calls.approve", { callId }).catch(() => {});
-  await person.request("calls.wait", { callId, timeoutMs: 2000 });
-  const { pid } = (await person.request("tools.call", { server: "a", tool: "report" })).result
-    .structuredContent;
-  expect(book.entries("run", { tag: "x", pid })).toEqual([]);
-  console.log(await person.request("calls.get", { callId }), book.entries("run"));
+  await person.request("calls.approve", { callId });
+  expect((await person.request("calls.wait", { callId })).error.code).toBe("definition_changed");
+  expect(book.runs("x")).toBe(0);
 });

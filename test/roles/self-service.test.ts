@@ -5,8 +5,7 @@ import { setUp } from "./setting.ts";
 
 const serversOfWorker = async (box) => {
   const { roles } = await box.json(["role", "list"]);
-  const worker = roles.find(({ id }) => id === "worker");
-  return (worker.role ?? worker).servers;
+  return roles.find(({ id }) => id === "worker").role.servers;
 };
 
 test("by default an agent's request for a server waits for the person, even through a restart", async () => {

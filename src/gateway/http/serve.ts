@@ -46,7 +46,10 @@ export async function serveOnHttp(
     if (request.method !== "POST") return reception.serve(request, undefined);
 
     const body = await readBody(incoming);
-    if (body === undefined) return jsonResponse(413, oversized());
+    if (body === undefined) {
+      incoming.resume(); // A client that is still sending would never read the refusal.
+      return jsonResponse(413, oversized());
+    }
     const read = readMessage(body);
     return "refusal" in read
       ? jsonResponse(400, read.refusal)

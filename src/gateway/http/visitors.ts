@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
 import {
   createMcpHandler,
+  type RequestId,
   SdkError,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../common/json.ts";
 import { RawJson } from "../../common/raw-json.ts";
 import type { Agent } from "../agent.ts";
-import { resourcesListenedTo } from "../messages.ts";
+import { member, resourcesListenedTo } from "../messages.ts";
 import type { Wire } from "../sdk-request.ts";
 import { announceChanges, createServer } from "../server.ts";
 import { delivered } from "./web.ts";
@@ -37,8 +38,14 @@ export function sessionVisitor(agent: Agent, onDelete: () => void): Visitor & { 
   });
   return {
     id,
-    serve: (request, parsedBody) =>
-      ready.then(() => transport.handleRequest(request, { parsedBody })),
+    async serve(request, parsedBody) {
+      await ready;
+      const response = await transport.handleRequest(request, { parsedBody });
+      // A cancelled request gets no response, and the SDK would keep its stream open for one.
+      if (member(parsedBody, "method") === "notifications/cancelled")
+        transport.closeSSEStream(member(parsedBody, "params", "requestId") as RequestId);
+      return response;
+    },
     close: () => transport.close().then(() => agent.close()),
   };
 }

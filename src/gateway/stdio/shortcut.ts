@@ -67,7 +67,7 @@ class PlainRequest implements OpenRequest {
   readonly sent: () => Promise<boolean>;
   abandoned = false;
   readonly #server: Server;
-  readonly #cancelListeners: (() => void)[] = [];
+  readonly #listeners: ((cancelled: boolean) => void)[] = [];
 
   constructor(
     served: Served,
@@ -84,12 +84,12 @@ class PlainRequest implements OpenRequest {
 
   cancel(): true {
     this.abandoned = true;
-    for (const listener of this.#cancelListeners) listener();
+    for (const listener of this.#listeners) listener(true);
     return true;
   }
 
-  onCancel(listener: () => void): void {
-    this.#cancelListeners.push(listener);
+  onAbandon(listener: (cancelled: boolean) => void): void {
+    this.#listeners.push(listener);
   }
 
   notify(method: string, params: JsonObject): Promise<void> {
@@ -104,7 +104,7 @@ class PlainRequest implements OpenRequest {
 
   send(method: string, params: JsonObject): Promise<JsonObject> {
     const ended = new AbortController();
-    this.onCancel(() => ended.abort());
+    this.onAbandon(() => ended.abort());
     const options = { signal: ended.signal, timeout: MAX_TIMER_MS };
     return this.#server.request({ method, params }, jsonObject, options);
   }

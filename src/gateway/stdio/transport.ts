@@ -4,9 +4,6 @@ import { isObject, type JsonObject, stringifyJson } from "../../common/json.ts";
 import { LineWriter, readLines } from "../../common/lines.ts";
 import { member, oversized, readMessage, refusal } from "../messages.ts";
 
-/** `echo … | mcpkeep mcp` ends its input and still wants its replies. */
-const LAST_REPLIES_MS = 1500;
-
 /** Stdio with exact integers, a size limit that costs one message only, and coalesced writes. */
 export class StdioTransport implements Transport {
   onclose?: () => void;
@@ -21,6 +18,9 @@ export class StdioTransport implements Transport {
   /** The unanswered requests by id, some with a listener for whether their response went out. */
   readonly #open = new Map<unknown, ((sent: boolean) => void) | undefined>();
   #markClosed = (): void => {};
+  #handshakeId: unknown;
+  /** Only a script sends requests before its handshake is answered, as in `cat … | mcpkeep mcp`. */
+  #scripted = false;
   #inputEnded = false;
 
   /** `intercept` sees each message before the SDK does, and says whether it has taken it. */
@@ -38,7 +38,8 @@ export class StdioTransport implements Transport {
     });
     this.#input.on("end", () => {
       this.#inputEnded = true;
-      setTimeout(() => void this.close(), this.#open.size === 0 ? 0 : LAST_REPLIES_MS).unref();
+      // A script still wants its replies. An agent has gone, and must not seem to be waiting.
+      if (!this.#scripted || this.#open.size === 0) void this.close();
     });
     for (const stream of [this.#input, this.#output]) stream.on("error", () => void this.close());
   }
@@ -52,11 +53,8 @@ export class StdioTransport implements Transport {
     this.#write(response);
     const report = this.#open.get(response.id);
     this.#open.delete(response.id);
-    if (report) {
-      // An agent that has closed our input is leaving, and may never read this.
-      const listening = !this.#inputEnded;
-      process.nextTick(() => this.#output.write("", (error) => report(listening && !error)));
-    }
+    if (response.id === this.#handshakeId) this.#handshakeId = undefined;
+    if (report) process.nextTick(() => this.#output.write("", (error) => report(!error)));
     if (this.#inputEnded && this.#open.size === 0) void this.close();
   }
 
@@ -87,6 +85,8 @@ export class StdioTransport implements Transport {
       this.#open.get(cancelled)?.(false);
       this.#open.delete(cancelled);
     } else if (id !== undefined && method !== undefined && method !== "subscriptions/listen") {
+      if (method === "initialize") this.#handshakeId = id;
+      else this.#scripted ||= method !== "ping" && this.#handshakeId !== undefined;
       this.#open.set(id, undefined);
     }
     if (!this.#intercept(message)) this.onmessage?.(message as JSONRPCMessage);
