@@ -9,7 +9,8 @@ import type { StreamLine } from "../protocol.ts";
 
 /** These would change the one connection that all pages share. */
 const OF_THE_CONNECTION = /^(session|events|runs)\./;
-const RESTART_WAIT_MS = 8000;
+/** For this long after the daemon has gone, requests wait for it to be back. */
+const RESTART_WAIT_MS = 3000;
 const MAX_UNREAD_BYTES = 16 * MIB;
 
 /** The pages' way to the daemon: their requests in, its events out. */
@@ -17,11 +18,13 @@ export class DaemonLink {
   readonly client: Client;
   readonly #readers = new Set<Writable>();
   #connected = false;
+  #patience = AbortSignal.abort();
 
   constructor(client: Client) {
     this.client = client.setMaxListeners(0);
     const announce = (connected: boolean) => (): void => {
       this.#connected = connected;
+      if (!connected) this.#patience = AbortSignal.timeout(RESTART_WAIT_MS);
       this.#broadcast({ type: "daemon", connected });
     };
     client.on("connected", announce(true)).on("disconnected", announce(false));
@@ -52,7 +55,7 @@ export class DaemonLink {
 
   async #reconnected(): Promise<void> {
     try {
-      await once(this.client, "connected", { signal: AbortSignal.timeout(RESTART_WAIT_MS) });
+      await once(this.client, "connected", { signal: this.#patience });
     } catch {
       throw new UserError("not_running", "The mcpkeep daemon is not running.", {
         hint: "Run `mcpkeep start`.",

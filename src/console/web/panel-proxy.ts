@@ -33,10 +33,13 @@ function show({ html, permissions }: { html: string; permissions?: object }): vo
 
 addEventListener("message", ({ source, origin, data }) => {
   const method = String(data?.method);
+  const isForConsole = data?.jsonrpc === "2.0" && !method.startsWith(PROXY_ONLY);
   if (source === parent && origin === consoleOrigin) {
     if (method === `${PROXY_ONLY}resource-ready`) show(data.params);
     else view.contentWindow?.postMessage(data, "*");
-  } else if (source && source === view.contentWindow && !method.startsWith(PROXY_ONLY)) {
+  } else if (source && source === view.contentWindow && isForConsole) {
+    // Only a click or key within this panel activates this frame.
+    parent.postMessage(navigator.userActivation.isActive, consoleOrigin);
     parent.postMessage(data, consoleOrigin);
   }
 });

@@ -8,8 +8,9 @@ export function CallProgress({ call }: { call: Call }): VNode | null {
   return (
     <div class="row progress">
       {share !== undefined && <progress value={share} aria-label="Progress" />}
-      <span class="grow clip muted">{message}</span>
-      <span class="figure">{share === undefined ? progress : `${Math.round(share * 100)}%`}</span>
+
+      <small>{share === undefined ? progress : `${Math.round(share * 100)}%`}</small>
+      <small class="grow clip">{message}</small>
     </div>
   );
 }

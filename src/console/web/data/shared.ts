@@ -18,14 +18,11 @@ const WAITING = ["awaiting_approval", "input_required"] as const;
 export const isWaiting = ({ state }: LoggedCall): boolean => WAITING.some((one) => one === state);
 
 /** Calls that wait for a person. Oldest first, so that a new one never moves in under the pointer. */
-export const waiting: Query<LoggedCall[]> = new Query(
-  async () => {
-    const lists = WAITING.map((state) => request("calls.list", { state, limit: 1000 }));
-    const calls = (await Promise.all(lists)).flatMap((list) => list.calls);
-    return calls.sort((a, b) => a.createdAt - b.createdAt);
-  },
-  (news) => news.type === "call" && (isWaiting(news.call) || Boolean(waiting.data.value?.length)),
-);
+export const waiting = new Query(async () => {
+  const lists = WAITING.map((state) => request("calls.list", { state, limit: 1000 }));
+  const calls = (await Promise.all(lists)).flatMap((list) => list.calls);
+  return calls.sort((a, b) => a.createdAt - b.createdAt);
+}, after("call"));
 
 export function goLive(): void {
   followEvents();

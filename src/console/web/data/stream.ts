@@ -9,6 +9,8 @@ export type News = StreamLine | { type: "closed" };
 export const link = signal<"live" | "no-daemon" | "no-console">("live");
 
 const RETRY_MS = 1000;
+/** Asks the reading tab to say so if the daemon is away. */
+const NEW_TAB = "new tab";
 const otherTabs = new BroadcastChannel("events");
 const listeners = new Set<(news: News) => void>();
 
@@ -48,8 +50,11 @@ async function read(): Promise<void> {
 }
 
 export function followEvents(): void {
-  otherTabs.addEventListener("message", ({ data }) => deliver(data as News));
+  otherTabs.onmessage = ({ data }) => data !== NEW_TAB && deliver(data as News);
+  otherTabs.postMessage(NEW_TAB);
   void navigator.locks.request("events", async () => {
+    otherTabs.onmessage = () =>
+      link.value === "no-daemon" && share({ type: "daemon", connected: false });
     for (;;) {
       await read().catch(() => {});
       share({ type: "closed" });

@@ -124,9 +124,14 @@ function serveRequests(bridge: AppBridge, { callId }: Setting): void {
 
 /** What a panel does in the person's name, or to their screen, needs a sign of that person. */
 function servePerson(bridge: AppBridge, setting: Setting, isFull: () => boolean): void {
-  const { callId, frame, setFull } = setting;
-  const inUse = (): boolean =>
-    navigator.userActivation.isActive && document.activeElement === frame;
+  const { callId, frame, signal, setFull } = setting;
+  // The proxy says before each of a panel's messages whether the person has just used that panel.
+  let inUse = false;
+  const note = ({ source, data }: MessageEvent): void => {
+    if (source === frame.contentWindow && typeof data === "boolean") inUse = data;
+  };
+  addEventListener("message", note, { signal });
+
   // One at a time, or a panel could swap the question under the pointer.
   let asking = false;
   const ask = async (consent: Consent): Promise<boolean> => {
@@ -140,7 +145,7 @@ function servePerson(bridge: AppBridge, setting: Setting, isFull: () => boolean)
       .map((part) => (part.type === "text" ? part.text : `[${part.type}]`))
       .join("\n");
     const question = "Send this to the agent as your words?";
-    if (!inUse() && !(await ask({ question, detail, action: "Send" }))) return { isError: true };
+    if (!inUse && !(await ask({ question, detail, action: "Send" }))) return { isError: true };
     const { heard } = await request("panels.tell", { callId, kind: "message", content });
     if (heard) toast("Sent to the agent in your name:", "good", detail.slice(0, 300));
     else toast("No agent is attending this call, so none got the message.", "warn");
@@ -152,7 +157,7 @@ function servePerson(bridge: AppBridge, setting: Setting, isFull: () => boolean)
     return { isError: !href || !(await ask({ question, detail: href, action: "Open", href })) };
   };
   bridge.onrequestdisplaymode = async ({ mode }) => {
-    const full = mode === "fullscreen" && (isFull() || inUse());
+    const full = mode === "fullscreen" && (isFull() || inUse);
     setFull(full);
     return { mode: full ? "fullscreen" : "inline" };
   };

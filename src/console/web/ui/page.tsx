@@ -49,10 +49,10 @@ export function Empty({ icon, title, hint, children }: EmptyProps): VNode {
   );
 }
 
-export function Waiting({ children = "Loading…" }: { children?: string }): VNode {
+function Waiting(): VNode {
   return (
     <p class="waiting" role="status">
-      <Icon name="spinner" /> {children}
+      <Icon name="spinner" /> Loading…
     </p>
   );
 }
