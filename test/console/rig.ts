@@ -1,7 +1,7 @@
 import { chromium } from "playwright-core";
 import { findCommand } from "../../src/config/find-command.ts";
 
-export const CHROMIUM = ["chromium", "chromium-browser", "google-chrome"]
+const CHROMIUM = ["chromium", "chromium-browser", "google-chrome"]
   .map((name) => findCommand(name, process.env, process.cwd()))
   .find(Boolean);
 

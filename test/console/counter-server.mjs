@@ -17,19 +17,26 @@ const HTML = `<!doctype html>
       pending.set(id, resolve);
       send({ id, method, params });
     });
-  addEventListener("message", ({ data }) => {
-    if (data.method === "ui/notifications/tool-result") {
+  addEventListener("message", async ({ data }) => {
+    if (data.method === "ui/notifications/tool-input") {
+      document.querySelector("output").textContent = "waiting";
+    } else if (data.method === "ui/notifications/tool-result") {
       document.querySelector("output").textContent = data.params.content[0].text;
+    } else if (data.method === "ui/resource-teardown") {
+      await rpc("ui/update-model-context", { content: [{ type: "text", text: "Closed" }] });
+      send({ id: data.id, result: {} });
     } else if (!data.method) pending.get(data.id)(data.result ?? { error: data.error.message });
   });
   document.querySelector("button").onclick = () =>
     rpc("ui/message", { role: "user", content: [{ type: "text", text: "Count on" }] });
+  localStorage.setItem("opened", "yes");
   const appInfo = { name: "counter", version: "1" };
   await rpc("ui/initialize", { appInfo, appCapabilities: {}, protocolVersion: "2026-01-26" });
   send({ method: "ui/notifications/initialized" });
 </script>`;
 
 let count = 0;
+let choose;
 const text = (words) => ({ content: [{ type: "text", text: words }] });
 
 serveStdio(() => {
@@ -40,6 +47,8 @@ serveStdio(() => {
   tool("peek", { visibility: ["app"] }, () => text(`count ${count}`), {
     annotations: { readOnlyHint: true },
   });
+  tool("await_choice", { resourceUri: URI }, () => new Promise((resolve) => (choose = resolve)));
+  tool("choose", { visibility: ["app"] }, () => (choose(text("chosen")), text("thanks")));
   tool("reset", { visibility: ["model"] }, () => text(`count ${(count = 0)}`));
   const inputSchema = z.object({ path: z.string() });
   const save = async ({ path }) => {
