@@ -8,7 +8,14 @@ import { editText, readText } from "../config/text-file.ts";
 import type { Params, Result } from "../ipc/methods/index.ts";
 import type { Role } from "../ipc/shapes/entry.ts";
 import type { HostId } from "../ipc/shapes/hosts.ts";
-import { MAX_HOST_FILE_BYTES, parseDocument, valueAt } from "./documents.ts";
+import {
+  MAX_HOST_FILE_BYTES,
+  objectAt,
+  parseDocument,
+  parseToml,
+  valueAt,
+  withValue,
+} from "./documents.ts";
 import { addGateway, type Edit, switchOff, type SwitchOff } from "./host-edits.ts";
 import { HOSTS, requireHost } from "./hosts.ts";
 import { unfinished } from "./import.ts";
@@ -52,10 +59,10 @@ export function connect(
     edits.set(file, [...(edits.get(file) ?? []), edit]);
   }
   // A file that can't take its edits stops this before any is written.
-  for (const [file, own] of edits) edited(readText(file, MAX_HOST_FILE_BYTES) ?? "", file, own);
+  const ready = [...edits].map(([file, own]) => ({ file, edit: prepared(file, own) }));
   return {
     ...report,
-    changed: [...edits].flatMap(([file, own]) => write(file, own, config.home, caller)),
+    changed: ready.flatMap(({ file, edit }) => write(file, edit, config.home, caller)),
     duplicates: duplicates.map(({ id, file, means }) => ({ id, file, means })),
     switchedOff: request.switchOff === true,
   };
@@ -88,24 +95,48 @@ function duplicatesIn(
 }
 
 function edited(text: string, file: string, edits: Edit[]): string {
-  let { data, json } = parseDocument(text, file);
+  const { data: before, json } = parseDocument(text, file);
+  let data = before;
+  const paths = new Map<string, string[]>();
   for (const edit of edits) {
     for (const [path, value] of edit(data)) {
       if (isDeepStrictEqual(valueAt(data, path), value)) continue;
-      text = json ? setValue(text, path, value) : setTomlValue(text, path, value);
+      data = objectAt(withValue(data, path, value));
+      // Each change parses the file again, so a new object goes in whole.
+      const isNew = (_key: string, at: number): boolean =>
+        valueAt(before, path.slice(0, at + 1)) === undefined;
+      const changed = json ? path.slice(0, path.findIndex(isNew) + 1 || undefined) : path;
+      paths.set(JSON.stringify(changed), changed);
     }
-    ({ data, json } = parseDocument(text, file));
   }
-  return text;
+  const set = json ? setValue : setTomlValue;
+  const after = [...paths.values()].reduce(
+    (now, path) => set(now, path, valueAt(data, path)),
+    text,
+  );
+  if (!json) parseToml(after, file);
+  return after;
 }
 
-function write(file: string, edits: Edit[], home: Home, caller: Whereabouts): Report["changed"] {
+/** What a file's text becomes. It is worked out now, and again only if the file changes meanwhile. */
+function prepared(file: string, edits: Edit[]): (text: string) => string {
+  const seen = readText(file, MAX_HOST_FILE_BYTES) ?? "";
+  const result = edited(seen, file, edits);
+  return (text) => (text === seen ? result : edited(text, file, edits));
+}
+
+function write(
+  file: string,
+  edit: (text: string) => string,
+  home: Home,
+  caller: Whereabouts,
+): Report["changed"] {
   // A project's file may be kept out of its repository, and a copy beside it would not be.
   const dir = sourceAt(file, caller).project ? join(home.dir, "backups") : dirname(file);
   const spare = firstFree(join(dir, `${basename(file)}.mcpkeep-backup`), (at) => !existsSync(at));
   let changed: Report["changed"] = [];
   const change = (before: string | undefined): string => {
-    const after = edited(before ?? "", file, edits);
+    const after = edit(before ?? "");
     if (after === before) return after;
     if (before !== undefined) editText(spare, () => before, MAX_HOST_FILE_BYTES);
     changed = [{ file, backup: before === undefined ? undefined : spare }];

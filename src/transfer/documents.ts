@@ -10,6 +10,14 @@ export const MAX_HOST_FILE_BYTES = 64 * MIB;
 
 const STARTS_AS_TOML = /^(?:\s|#[^\n]*\n)*(?:\[+[\w"' .-]+\]+[ \t]*(?:[\r\n#]|$)|[\w."-]+ *=)/;
 
+/** What pasting leaves in a line, which the parser's own words don't name. */
+const TOML_SLIPS: [sign: RegExp, advice: string][] = [
+  [/^\s*```/, "Remove the Markdown code fence (```) around the TOML."],
+  [/\r(?!$)/, "Its lines end in CR alone. Save it with LF or CRLF."],
+  [/[\u00A0\u200B\u202F]/, "There is a non-breaking or invisible space here."],
+  [/[“”„‘’]/, `TOML needs straight quotes (" or ').`],
+];
+
 export interface HostDocument {
   data: JsonObject;
   /** Absent for TOML. */
@@ -37,7 +45,9 @@ export function parseToml(text: string, file: string): JsonObject {
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const [reason] = error.message.replace(/^Invalid TOML document: /, "").split("\n");
-    throw new FileError(file, `line ${error.line}: It is not valid TOML: ${reason}.`);
+    const line = text.split("\n")[error.line - 1] ?? "";
+    const slip = TOML_SLIPS.find(([sign]) => sign.test(line))?.[1];
+    throw new FileError(file, `line ${error.line}: ${slip ?? `It is not valid TOML: ${reason}.`}`);
   }
 }
 
@@ -52,4 +62,10 @@ export function objectAt(data: unknown, ...path: string[]): JsonObject {
 export function listAt(data: unknown, ...path: string[]): unknown[] {
   const value = valueAt(data, path);
   return Array.isArray(value) ? value : [];
+}
+
+/** A copy of `data` with `value` at `path`. */
+export function withValue(data: unknown, [key, ...rest]: string[], value: unknown): unknown {
+  if (key === undefined) return value;
+  return { ...objectAt(data), [key]: withValue(valueAt(data, [key]), rest, value) };
 }

@@ -1,20 +1,18 @@
 import { existsSync, statSync } from "node:fs";
-import { errorInfo, type ErrorInfo, UserError } from "../common/errors.ts";
+import { errorInfo, UserError } from "../common/errors.ts";
 import { shellWord } from "../common/shell.ts";
-import { compactEntry } from "../config/compact.ts";
 import { mapFields } from "../config/fields.ts";
-import { maskEntry, replaceSecrets, secretsIn } from "../config/secrecy.ts";
+import { maskEntry } from "../config/secrecy.ts";
 import { parseTemplate } from "../config/variables.ts";
-import { Writer } from "../config/writer.ts";
 import type { Params, Result } from "../ipc/methods/index.ts";
 import type { Entry, Problem } from "../ipc/shapes/entry.ts";
 import { HOST_IDS } from "../ipc/shapes/hosts.ts";
 import { clientsHint, hostNamed } from "./hosts.ts";
 import { callersPath, findSources, type Source, sourceAt, type Whereabouts } from "./locations.ts";
 import type { Deps } from "./model.ts";
-import { openReceipts, planImport, type Planned, sourceKey } from "./plan.ts";
+import { isPersonsOwn, planImport, type Planned } from "./plan.ts";
 import { readSources } from "./read.ts";
-import { firstFree, scopeOf, secretName } from "./secret-names.ts";
+import { save } from "./save.ts";
 
 type Report = Result<"config.import">;
 type Imported = Report["servers"][number];
@@ -27,9 +25,12 @@ export async function importServers(
   const { candidates, ...findings } = readSources(sourcesOf(from, caller), caller, dialect);
   const report: Report = { servers: [], projectServers: [], ...findings };
   const plan = planImport(deps, candidates, report.problems);
+  const fresh = dryRun ? [] : plan.filter(({ existing }) => !existing);
+  const { failures, storeFailure } = await save(deps, fresh);
+  report.error = storeFailure && errorInfo(storeFailure);
   for (const planned of plan) {
     const [{ id, origin }] = planned.members;
-    const failure = dryRun || planned.existing ? undefined : await save(deps, planned, report);
+    const failure = failures.get(planned);
     if (failure) {
       const message = `It was not imported. ${failure.message}`;
       report.problems.push({ file: origin.file, server: id, message });
@@ -71,62 +72,7 @@ function sourcesOf(from: string | undefined, caller: Whereabouts): Source[] {
   });
 }
 
-/** Secrets go first and the entry last, so that whatever fails, a repeat finishes the job. */
-async function save(deps: Deps, planned: Planned, report: Report): Promise<ErrorInfo | undefined> {
-  const { id, workspace, fingerprint, members } = planned;
-  try {
-    const entry = await withSecretsStored(deps, planned, report);
-    const writer = new Writer(deps.config, workspace);
-    const place = writer.placeFor("server", id, workspace === undefined ? "user" : "workspace");
-    if (place.exists) {
-      throw new UserError("already_exists", `${place.file} appeared meanwhile.`, { hint: "" });
-    }
-    openReceipts(deps.config).update((receipts) => [
-      ...receipts.filter((old) => old.id !== id || old.workspace !== workspace),
-      { workspace, id, fingerprint, sources: members.map(sourceKey) },
-    ]);
-    writer.write(place, isPersonsOwn(planned) ? entry : undefined, () => compactEntry(entry));
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    return errorInfo(error);
-  }
-}
-
-/** A stored secret is never replaced: its name is reused only for the very same value. */
-async function withSecretsStored(
-  { secrets }: Deps,
-  { id, workspace, entry }: Planned,
-  report: Report,
-): Promise<Entry> {
-  const names = new Map<string, string>();
-  for (const secret of secretsIn(entry)) {
-    if (names.has(secret.value)) continue;
-    // A keychain that hangs is waited for once.
-    if (report.error) throw new UserError(report.error.code, report.error.message, report.error);
-    try {
-      const stem = secretName(scopeOf(workspace), id, secret);
-      const stored = new Map<string, string | undefined>();
-      for (const { name } of secrets.list()) {
-        if (name.startsWith(stem)) stored.set(name, await secrets.get(name).catch(() => undefined));
-      }
-      const name = firstFree(stem, (at) => !stored.has(at) || stored.get(at) === secret.value);
-      if (!stored.has(name)) await secrets.set(name, secret.value);
-      names.set(secret.value, name);
-    } catch (error) {
-      if (error instanceof UserError && error.code !== "invalid_secret") {
-        report.error = errorInfo(error);
-      }
-      throw error;
-    }
-  }
-  return replaceSecrets(entry, ({ value }) => `\${secret:${names.get(value)}}`);
-}
-
-const isPersonsOwn = ({ members }: Planned): boolean =>
-  members.some(({ origin }) => !origin.shared);
-
-function described(planned: Planned, failure: ErrorInfo | undefined): Imported {
+function described(planned: Planned, failure: UserError | undefined): Imported {
   const { id, workspace, members, existing, notes } = planned;
   const saved = maskEntry(planned.entry);
   const [{ spellings }] = members;

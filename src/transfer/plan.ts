@@ -19,7 +19,7 @@ const receipt = z.object({
   sources: z.array(z.string()),
 });
 
-export type Receipt = z.output<typeof receipt>;
+type Receipt = z.output<typeof receipt>;
 
 export const openReceipts = ({ home }: Config): RecordFile<Receipt> =>
   new RecordFile(join(home.stateDir, "imports.json"), receipt);
@@ -38,6 +38,10 @@ export interface Planned {
 
 export const sourceKey = ({ origin, path }: Candidate): string =>
   JSON.stringify([origin.file, ...path]);
+
+/** False where it came with a project's files alone. */
+export const isPersonsOwn = ({ members }: Planned): boolean =>
+  members.some(({ origin }) => !origin.shared);
 
 export function planImport(deps: Deps, candidates: Candidate[], problems: Problem[]): Planned[] {
   const { records } = openReceipts(deps.config);

@@ -16,7 +16,7 @@ import { real, type Source, type Whereabouts } from "./locations.ts";
 import type { Findings, Origin } from "./model.ts";
 import { HostRules } from "./rules.ts";
 
-const MAX_SERVERS_IN_A_FILE = 1000;
+const MAX_SERVERS_IN_A_FILE = 500;
 
 /** The servers under one key of a file. */
 interface Listing {

@@ -1,7 +1,7 @@
 // Changes one value in TOML text and keeps the rest, which no library that writes TOML does.
 import { parse } from "smol-toml";
 import { isObject, type JsonObject } from "../common/json.ts";
-import { valueAt } from "./documents.ts";
+import { withValue } from "./documents.ts";
 
 /** A table's header or an assignment, with its whole lines. */
 interface Statement {
@@ -24,7 +24,7 @@ export function setTomlValue(text: string, path: string[], value: unknown): stri
   if (holder?.valueAt !== undefined) {
     const { valueAt: from, end } = holder;
     const old = text.slice(from, end);
-    const whole = nested(parsed(`v=${old}`)?.v, path.slice(holder.path.length), value);
+    const whole = withValue(parsed(`v=${old}`)?.v, path.slice(holder.path.length), value);
     return text.slice(0, from) + inline(whole) + old.slice(valueLength(old)) + text.slice(end);
   }
   const parent = path.slice(0, -1);
@@ -81,11 +81,6 @@ function parsed(source: string): JsonObject | undefined {
 function pathOf(data: unknown): string[] {
   const [[key, value] = []] = isObject(data) ? Object.entries(data) : [];
   return key === undefined ? [] : [key, ...pathOf(value)];
-}
-
-function nested(old: unknown, [key, ...rest]: string[], value: unknown): unknown {
-  if (key === undefined) return value;
-  return { ...(isObject(old) && old), [key]: nested(valueAt(old, [key]), rest, value) };
 }
 
 function inline(value: unknown): string {

@@ -119,12 +119,14 @@ test("what can't work as it did is named, and a sandboxed server arrives switche
 
 test.each([
   ['[mcp_servers.a]\ncommand = "x"\nkey = "pw-hidden-1', /^line 3: .*TOML/],
+  ["[mcp_servers.a]\ncommand =\u00A0'hidden'", /^line 2: .*non-breaking/],
+  ["a = 'hidden'\rb = 1\r", /CR alone/],
   ['["pw-hidden-1"', /^line 1/],
   ['{"mcpServers": "pw-hidden-1"}', /must be an object/],
   [`{"mcpServers": ${"[".repeat(5000)}`, /nests more than/],
   [
-    JSON.stringify({ servers: Object.fromEntries(Array(1001).fill({}).entries()) }),
-    /over 1000 servers/,
+    JSON.stringify({ servers: Object.fromEntries(Array(501).fill({}).entries()) }),
+    /over 500 servers/,
   ],
 ])("a broken or outsized file gets one problem that quotes nothing (%#)", (text, message) => {
   const { problems, candidates } = read(text, { name: "broken" });
