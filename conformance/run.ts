@@ -5,14 +5,17 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer, request } from "node:http";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
 import { shellWord } from "../src/common/shell.ts";
 import { repoFile, Sandbox } from "../test/support/sandbox.ts";
 import { nodeServer } from "../test/support/servers.ts";
 
 const REVISIONS = ["2025-11-25", "2026-07-28"];
-const SUITE = repoFile("node_modules/@modelcontextprotocol/conformance");
+const SUITE = dirname(
+  fileURLToPath(import.meta.resolve("@modelcontextprotocol/conformance/package.json")),
+);
 const CLIENT = [process.execPath, "--import", "tsx", repoFile("conformance/client.ts")];
 const suiteNode = process.env.CONFORMANCE_NODE ?? process.execPath;
 const wanted = new RegExp(process.argv[2] ?? "");

@@ -48,7 +48,7 @@ export class Calls {
     this.#letGoWith(exchange, callId, true);
     return this.#attend(callId, request.server, exchange, async (left) => {
       for (;;) {
-        const params = { ...request, callId, capabilities, timeoutMs: left() };
+        const params = within(left, { ...request, callId, capabilities });
         const call = await this.#daemon.request("tools.call", params);
         // An equal call that this agent is just being given makes this one no blind repeat.
         const earlier = call.repeated && this.#attended.get(call.callId);
@@ -60,7 +60,7 @@ export class Calls {
   wait(callId: string, exchange: Exchange): Promise<Outcome> {
     this.#letGoWith(exchange, callId, false);
     return this.#attend(callId, undefined, exchange, (left) =>
-      this.#daemon.request("calls.wait", { callId, timeoutMs: left() }),
+      this.#daemon.request("calls.wait", within(left, { callId })),
     );
   }
 
@@ -69,7 +69,7 @@ export class Calls {
     if (exchange.asked) return this.wait(answer.callId, exchange);
     this.#letGoWith(exchange, answer.callId, true);
     return this.#attend(answer.callId, undefined, exchange, (left) =>
-      this.#daemon.request("calls.answer", { ...answer, timeoutMs: left() }),
+      this.#daemon.request("calls.answer", within(left, answer)),
     );
   }
 
@@ -155,19 +155,16 @@ export class Calls {
     answer: Answer,
     left: Patience,
   ): Promise<Call | { refusal: string }> {
-    const timeoutMs = left();
     try {
-      return await this.#daemon.request("calls.answer", {
-        callId,
-        questionId,
-        ...answer,
-        timeoutMs,
-      });
+      return await this.#daemon.request(
+        "calls.answer",
+        within(left, { callId, questionId, ...answer }),
+      );
     } catch (error) {
       if (codeOf(error) === "invalid_answer") return { refusal: (error as Error).message };
       // The person has answered meanwhile, on the command line or in the console.
       if (codeOf(error) !== "stale_question") throw error;
-      return this.#daemon.request("calls.wait", { callId, timeoutMs });
+      return this.#daemon.request("calls.wait", within(left, { callId }));
     }
   }
 
@@ -192,4 +189,14 @@ function patience(limitMs: number | undefined): Patience {
   if (limitMs === undefined) return () => undefined;
   const deadline = Date.now() + limitMs;
   return () => Math.min(limitMs, Math.max(LEAST_WAIT_MS, deadline - Date.now()));
+}
+
+/** A getter: the client sends the request again after a restart, when less time is left. */
+function within<T extends object>(left: Patience, params: T): T & { timeoutMs?: number } {
+  return {
+    ...params,
+    get timeoutMs() {
+      return left();
+    },
+  };
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { gate, ledger, mock } from "../fixtures/servers/index.ts";
+import { gate, httpMock, ledger, mock } from "../fixtures/servers/index.ts";
 import { isAlive, nodeServer, referenceServer, sandbox } from "../support/index.ts";
 import { agent, bareAgent, callLine, KINDS, words } from "./agents.ts";
 
@@ -134,6 +134,14 @@ test("bad names and arguments come back with the way to put them right", async (
   expect(await me.say("call_read_only_tool", write)).toContain("not marked read-only");
   expect(await me.say("call_read_only_tool", { ...write, readOnly: false })).toContain("It takes");
   expect(book.runs("x")).toBe(0);
+});
+
+test("a missing login comes back as a step for the person", async () => {
+  const box = sandbox({ MCPKEEP_SECRET_STORE: "file" });
+  box.define({ remote: { ...(await httpMock(box, { token: "t" })).entry, oauth: true } });
+  const me = await agent(box);
+  expect(await me.index()).toMatch(/remote is unavailable: .*mcpkeep login remote/);
+  expect(await me.say("remote__echo")).toMatch(/Tell the person.*mcpkeep login remote/);
 });
 
 test("tools with unsafe or clashing names are each reached by a name of their own", async () => {
