@@ -106,3 +106,20 @@ test("a call whose end no daemon saw is refused, and its dry run still shows the
   const { steps } = await client.request("calls.previewUndo", { target });
   expect(steps[0].diff).toContain("+original");
 });
+
+test("a call is still undone when the daemon died while comparing its files", async () => {
+  const box = sandbox();
+  const { client, begin, undo } = await byHand(box);
+  const made = await begin({ directory: join(box.workspace, "out") });
+  for (let n = 0; n < 100; n++) box.write(`project/out/${n}`, Buffer.alloc(1_000_000, n));
+  const { pid } = await client.request("daemon.status");
+  await made.reply();
+  const journaled = async () => (await client.request("calls.list", { state: "completed" })).calls;
+  await expect.poll(journaled, { interval: 1 }).toHaveLength(1);
+  process.kill(pid, "SIGKILL");
+
+  expect((await undo(made)).error).toBeUndefined();
+  expect(contentsOf(box.workspace)).toEqual({});
+  const { files } = await client.request("calls.get", { callId: made.callId });
+  expect(files.changed).toHaveLength(101);
+});

@@ -45,7 +45,10 @@ test("any changes are undone and redone exactly, and later work is never lost", 
     const before = contentsOf(root);
     const made = await call({ path: root }, () => apply(root, lists[1]));
     const after = contentsOf(root);
-    if (made.files.changed.length === 0) return void expect(after).toEqual(before);
+    if (made.files.changed.length === 0) {
+      expect(after).toEqual(before);
+      return;
+    }
 
     const undone = await undo(made);
     expect(contentsOf(root), undone.error?.message).toEqual(before);
@@ -57,9 +60,10 @@ test("any changes are undone and redone exactly, and later work is never lost", 
     const again = await undo(made);
     const end = contentsOf(root);
     seen[again.error ? "refused" : "undone"]++;
-    if (again.error) return void expect([again.error.code, end]).toEqual(["undo_conflict", later]);
-    for (const name of Object.keys({ ...before, ...after, ...later, ...end }))
-      expect(end[name], name).toBe(later[name] === after[name] ? before[name] : later[name]);
+    if (again.error) expect([again.error.code, end]).toEqual(["undo_conflict", later]);
+    else
+      for (const name of Object.keys({ ...before, ...after, ...later, ...end }))
+        expect(end[name], name).toBe(later[name] === after[name] ? before[name] : later[name]);
   });
   await fc.assert(property, { seed: 6, numRuns: 80 });
   expect(Math.min(seen.undone, seen.refused)).toBeGreaterThan(5);

@@ -86,8 +86,9 @@ function mentionCrash(home: Home, firstShown: LogEntry | undefined): void {
     note(yellow(`At ${clock(stats.mtimeMs)} the daemon also wrote to ${shortPath(file)}.`));
 }
 
-function entryLines({ time, level, msg, server, stream, err, pid: _, ...fields }: LogEntry): Lines {
-  const details = Object.entries(fields).map(([name, value]) => {
+function entryLines({ time, level, msg, server, stream, err, ...fields }: LogEntry): Lines {
+  const telling = Object.entries(fields).filter(([name]) => name !== "pid");
+  const details = telling.map(([name, value]) => {
     const plain = typeof value === "string" && /^[^\s"]+$/.test(value);
     return `${name}=${plain ? value : jsonText(value)}`;
   });

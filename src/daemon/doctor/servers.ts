@@ -140,7 +140,7 @@ function checkHealth({ fleet }: Services, server: ConfiguredServer): Fault[] {
   const { id } = server;
   const ill = fleet
     .instancesOf(server)
-    .find(({ state }) => ["failed", "restarting", "unresponsive"].includes(state));
+    .find(({ state, error }) => error || state === "restarting" || state === "unresponsive");
   if (!ill) return [];
   if (ill.error) return [faultFrom("servers", ill.error)];
   const fix = `Read \`mcpkeep logs ${shellWord(id)}\`, then run \`mcpkeep restart ${shellWord(id)}\`.`;

@@ -28,10 +28,17 @@ export function undoHandlers(services: Services): HandlersOf<typeof undoMethods>
   const endedCall = async (session: Session, callId: string): Promise<CallRecord> => {
     const call = reachableCall(services, session, callId);
     await call.settling;
-    if (hasEnded(call.shown)) return call;
-    throw new UserError("call_unfinished", `Call ${callId} has not ended.`, {
-      hint: `Wait for it, or run \`mcpkeep cancel ${shellWord(callId)}\` first.`,
-    });
+    if (!hasEnded(call.shown)) {
+      throw new UserError("call_unfinished", `Call ${callId} has not ended.`, {
+        hint: `Wait for it, or run \`mcpkeep cancel ${shellWord(callId)}\` first.`,
+      });
+    }
+    // A crash can come between journaling a call's end and journaling what it changed.
+    if (call.files && !call.files.changed && call.state.attempts > 0) {
+      const files = await undo.after(callId, call.endedAt ?? call.createdAt);
+      if (files.changed) journal.save(Object.assign(call, { files }));
+    }
+    return call;
   };
 
   calls.engine.effects.actions.set(UNDO, async ({ callId, args }) => {
