@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { registerCommands } from "../../src/cli/groups.ts";
 import { createProgram } from "../../src/cli/program.ts";
 import { httpMock, mock } from "../fixtures/servers/index.ts";
+import { standIn } from "../operations/support.ts";
 import { option, zipped } from "../plugins/bundles.ts";
 import { sandbox } from "../support/index.ts";
 import { filesIn, install } from "./support.ts";
@@ -57,6 +58,7 @@ async function commandNames() {
 
 test("no command leaves a secret in its output, the logs, the journal or an export", async () => {
   const box = sandbox({ CALLER_TOKEN: plant("variable") });
+  const manager = standIn(box, process.platform === "darwin" ? "launchctl" : "systemctl");
   const { url } = await httpMock(box);
   const [own, imported] = ["own", "host"].map((from) => entries(from, url));
   box.write("project/token.txt", plant("file"));
@@ -163,12 +165,27 @@ test("no command leaves a secret in its output, the logs, the journal or an expo
   gateway.stdin.end();
   record(["mcp"], await gateway.done);
 
+  await succeed("completion bash");
+  await succeed("__complete -- fish call own-");
+  await succeed("service install");
+  // The manager has run this one.
+  await expect.poll(() => manager.pid()).toBeDefined();
+  used.add("service run");
+  await both("service status");
+  const units = Object.entries(filesIn(box.userHome)).filter(([file]) =>
+    /\.(service|plist)$/.test(file),
+  );
+  expect(units).toHaveLength(1);
+  await succeed("service uninstall");
+
   const changes = [
     ..."disable own-http,enable own-http,halt,resume,restart,remove twin".split(","),
     ..."role remove careful,plugin remove notes".split(","),
   ];
   for (const line of changes) await succeed(line);
-  const journal = Object.entries(filesIn(box.home)).filter(([file]) => JOURNAL.test(file));
+  const journal = Object.entries(filesIn(join(box.home, "state"))).filter(([file]) =>
+    JOURNAL.test(file),
+  );
   expect(journal.map(([, text]) => text).join()).toContain("to-approve");
 
   // From here on servers give their secrets away. A call's own arguments and result are kept whole,
@@ -178,7 +195,8 @@ test("no command leaves a secret in its output, the logs, the journal or an expo
   }
   await succeed(`call-tool refs stderr text=${plant("stored")}`);
   await succeed(`call refs.log text=${plant("file")}`);
-  await both("calls");
+  for (const line of ["calls", "doctor", "logs -n 5000", "logs refs", "logs own-dies"])
+    await both(line);
   for (const line of ["secret remove stored", "init --force", "stop"]) await succeed(line);
 
   expect(
@@ -192,7 +210,13 @@ test("no command leaves a secret in its output, the logs, the journal or an expo
   const stored = Object.entries(filesIn(box.home)).filter(
     ([file]) => !isTheirs.test(file) && !JOURNAL.test(file),
   );
-  const leaks = [...Object.entries(outputs), ...journal, ...stored, ...Object.entries(exported)]
+  const leaks = [
+    ...Object.entries(outputs),
+    ...units,
+    ...journal,
+    ...stored,
+    ...Object.entries(exported),
+  ]
     .map(([place, text]) => [place, [...new Set(text.match(PLANTED))]])
     .filter(([, found]) => found.length > 0);
   expect(leaks).toEqual([]);
