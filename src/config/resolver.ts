@@ -17,9 +17,6 @@ import { loginEnvironment } from "./login-environment.ts";
 import type { ConfiguredServer, ResolvedServer, StdioLaunch, Surroundings } from "./model.ts";
 import { secretsIn } from "./secrecy.ts";
 
-export { findCommand } from "./find-command.ts";
-export { loginEnvironment } from "./login-environment.ts";
-
 type Transport = Entry["transport"];
 
 export interface ResolverOptions {
