@@ -20,6 +20,11 @@ export function parseJson(text: string): unknown {
   );
 }
 
+/** What should have been a string, as text. `String()` throws on an object with a `toString` member. */
+export function asText(value: unknown): string {
+  return typeof value === "string" ? value : stringifyJson(value ?? null);
+}
+
 /** Undefined where the text is no JSON. */
 export function tryParseJson(text: string): unknown {
   try {

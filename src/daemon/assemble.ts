@@ -50,6 +50,7 @@ export function assemble(home: Home, logs: Logs, redactor: Redactor): Services {
   const calls = new Calls({
     db,
     log,
+    redactor,
     supervisor,
     files: undo,
     locate: (origin) => fleet.locate(origin),

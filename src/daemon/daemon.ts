@@ -91,6 +91,7 @@ export class Daemon {
   #followConfig(): void {
     const { fleet, access, calls, sessions } = this.#services;
     fleet.reconcile();
+    calls.engine.effects.dispatcher.lookAgain();
     if (calls.halt.active) return;
     for (const session of [this.#ownSession, ...sessions])
       fleet.startEager(session, access.view(session));

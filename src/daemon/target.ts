@@ -4,7 +4,7 @@ import { panelOf } from "../common/panel.ts";
 import { shellWord } from "../common/shell.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { toolFilter } from "../config/filters.ts";
-import type { ConfiguredServer } from "../config/model.ts";
+import type { ConfiguredServer, ResolvedServer } from "../config/model.ts";
 import type { Role } from "../ipc/shapes/entry.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
 import type { Instance } from "../supervisor/instance.ts";
@@ -20,6 +20,8 @@ const offered = new WeakMap<Tool[], WeakMap<object, Tool[]>>();
 /** One server as one caller has it: the instance, seen through the switches, filters and role. */
 export class Target {
   readonly server: ConfiguredServer;
+  /** As resolved for this caller. The instance has that of whichever caller came last. */
+  readonly resolved: ResolvedServer;
   readonly instance: Instance;
   readonly role: Role | undefined;
   readonly origins = new WeakMap<Tool, KnownOrigin>();
@@ -27,6 +29,7 @@ export class Target {
 
   constructor(server: ConfiguredServer, instance: Instance, role: Role | undefined) {
     this.server = server;
+    this.resolved = instance.server;
     this.instance = instance;
     this.role = role;
     this.#allows = toolFilter(server, role);

@@ -36,7 +36,7 @@ export interface DispatchHooks<Session> {
 }
 
 const APPLICATION_ERROR = -32000;
-const MAX_BATCH = 1000;
+const MAX_BATCH = 100;
 const ARGUMENTS = ["params", "arguments"];
 /** What JSON.parse gets wrong in `Bytes`: text beyond ASCII, and large integers. */
 const MISREAD_UNDECODED = /[\x80-\xff]|\d{16}/;

@@ -2,16 +2,21 @@ import type { Socket } from "node:net";
 import { type Bytes, toBytes } from "../common/bytes.ts";
 import { stringifyJson } from "../common/json.ts";
 import { MIB } from "../common/limits.ts";
-import { LineWriter } from "../common/lines.ts";
+import { LineWriter, readLines } from "../common/lines.ts";
+import { refuseOversized } from "./dispatch.ts";
+
+type Answer = (line: Bytes) => PromiseLike<Bytes | undefined>;
 
 const MAX_OPEN_REQUESTS = 20_000;
-/** Past this much unread output a client gets no events, and we read no more of its requests. */
+/** Past this much unread output a client gets no events, and we take no more of its requests. */
 const CONGESTED_BYTES = 8 * MIB;
 /** Past this much it is disconnected. Its calls go on, and their outcomes are in the journal. */
 const HOPELESS_BYTES = 512 * MIB;
+/** How much of one client's work is begun before the others have their turn. */
+const SLICE = { requests: 64, ms: 5 };
 const PROBE_MS = 1000;
 
-/** One client's connection, as the daemon sees it. A client that doesn't read holds up only itself. */
+/** One client's connection, as the daemon sees it. One that floods or doesn't read holds up only itself. */
 export class Peer {
   /** Keeps the connection open after the client has sent all that it will. */
   subscribed = false;
@@ -19,48 +24,38 @@ export class Peer {
 
   readonly #socket: Socket;
   readonly #writer: LineWriter;
+  readonly #waiting: Bytes[] = [];
+  #answer: Answer | undefined;
   #openRequests = 0;
-  #paused = false;
+  #sliceDue = false;
 
   constructor(socket: Socket) {
     this.#socket = socket;
     this.#writer = new LineWriter(socket, "bytes");
     socket.on("error", () => socket.destroy());
-    socket.on("drain", () => {
-      this.#regulate();
-      this.onDrain?.();
-    });
   }
 
   get congested(): boolean {
     return this.#writer.backlog > CONGESTED_BYTES;
   }
 
+  serve(answer: Answer): void {
+    const socket = this.#socket;
+    this.#answer = answer;
+    readLines(socket, (line) => line.trim() === "" || this.#waiting.push(line as Bytes), {
+      encoding: "bytes",
+      onOversized: (head, tail) => this.#writer.write(refuseOversized(head, tail)),
+    });
+    socket.on("data", () => this.#sliceDue || this.#takeRequests());
+    socket.on("end", () => this.#inputEnded());
+    socket.on("drain", () => {
+      this.#scheduleSlice();
+      this.onDrain?.();
+    });
+  }
+
   notify(method: string, params: unknown): void {
     this.#writer.write(toBytes(stringifyJson({ jsonrpc: "2.0", method, params })));
-  }
-
-  requestBegan(): void {
-    if (++this.#openRequests >= MAX_OPEN_REQUESTS) this.#regulate();
-  }
-
-  /** A notification has no response. */
-  requestEnded(response: Bytes | undefined): void {
-    this.#openRequests--;
-    if (response !== undefined) this.#writer.write(response);
-    if (this.#paused || this.congested) this.#regulate();
-    if (this.#socket.readableEnded) this.#closeIfDone();
-  }
-
-  /** `echo … | socat` ends its input and still wants its replies. A client that is gone looks alike. */
-  inputEnded(): void {
-    const probe = (): void => {
-      this.#closeIfDone();
-      if (!this.#socket.writable) return;
-      this.#socket.write(""); // Fails only if the other side is closed for good.
-      setTimeout(probe, PROBE_MS).unref();
-    };
-    probe();
   }
 
   /** Resolves once what was written has gone out. */
@@ -69,14 +64,52 @@ export class Peer {
     return new Promise((resolve) => this.#socket.end(resolve));
   }
 
-  #closeIfDone(): void {
-    if (this.#openRequests === 0 && !this.subscribed) void this.close();
+  #takeRequests(): void {
+    const waiting = this.#waiting;
+    const most = Math.min(waiting.length, SLICE.requests, MAX_OPEN_REQUESTS - this.#openRequests);
+    const deadline = most > 1 ? performance.now() + SLICE.ms : Infinity;
+    let taken = 0;
+    while (taken < most && !this.congested && (taken === 0 || performance.now() < deadline)) {
+      this.#openRequests++;
+      this.#answer?.(waiting[taken++] as Bytes).then(this.#respond, this.#drop);
+    }
+    waiting.splice(0, taken);
+    if (waiting.length > 0) this.#socket.pause();
+    else if (this.#socket.isPaused()) this.#socket.resume();
+    if (taken > 0) this.#scheduleSlice();
   }
 
-  #regulate(): void {
-    if (this.#writer.backlog > HOPELESS_BYTES) this.#socket.destroy();
-    this.#paused = this.congested || this.#openRequests >= MAX_OPEN_REQUESTS;
-    if (this.#paused) this.#socket.pause();
-    else this.#socket.resume();
+  #scheduleSlice(): void {
+    if (this.#sliceDue || this.#waiting.length === 0) return;
+    this.#sliceDue = true;
+    setImmediate(() => {
+      this.#sliceDue = false;
+      this.#takeRequests();
+    });
+  }
+
+  /** A notification has no response. */
+  readonly #respond = (response: Bytes | undefined): void => {
+    this.#openRequests--;
+    if (response !== undefined) this.#writer.write(response);
+    if (this.#writer.backlog > HOPELESS_BYTES) this.#drop();
+    this.#scheduleSlice();
+    if (this.#socket.readableEnded) this.#closeIfDone();
+  };
+
+  readonly #drop = (): void => void this.#socket.destroy();
+
+  /** `echo … | socat` ends its input and still wants its replies. A client that is gone looks alike. */
+  #inputEnded(): void {
+    this.#takeRequests();
+    this.#closeIfDone();
+    if (!this.#socket.writable) return;
+    this.#socket.write(""); // Fails only if the other side is closed for good.
+    setTimeout(() => this.#inputEnded(), PROBE_MS).unref();
+  }
+
+  #closeIfDone(): void {
+    const busy = this.#openRequests > 0 || this.#waiting.length > 0 || this.subscribed;
+    if (!busy) void this.close();
   }
 }

@@ -3,8 +3,6 @@ import { chmodSync, rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Bytes } from "../common/bytes.ts";
-import { readLines } from "../common/lines.ts";
-import { refuseOversized } from "./dispatch.ts";
 import { Peer } from "./peer.ts";
 
 export interface Application<Session> {
@@ -29,19 +27,8 @@ export async function listen<Session>(
   const serve = (socket: Socket): void => {
     const peer = new Peer(socket);
     const session = app.open(peer);
-    const respond = (response: Bytes | undefined): void => peer.requestEnded(response);
-    const onLine = (line: string): void => {
-      if (line.trim() === "") return;
-      peer.requestBegan();
-      app.answer(line as Bytes, session).then(respond, () => socket.destroy());
-    };
-    const onOversized = (head: string, tail: string): void => {
-      peer.requestBegan();
-      respond(refuseOversized(head, tail));
-    };
     peers.add(peer);
-    readLines(socket, onLine, { encoding: "bytes", onOversized });
-    socket.on("end", () => peer.inputEnded());
+    peer.serve((line) => app.answer(line, session));
     socket.on("close", () => {
       peers.delete(peer);
       app.close(session);

@@ -8,6 +8,8 @@ import { idAtTheEnds } from "../common/json-scan.ts";
 import { endGroups, MARKER } from "./groups.ts";
 import { EOF_GRACE_MS, type Exit, type Launch, REPLY_TOO_LARGE } from "./protocol.ts";
 
+/** More than the daemon lets one server have unfinished; only cancelled requests can add up to it. */
+const MAX_UNREAD_BYTES = 400 * MIB;
 const DRAIN_MS = 500;
 const STDERR_LINE_BYTES = 16_384;
 const STDERR_TAIL_BYTES = 4096;
@@ -39,6 +41,8 @@ export class Child {
   constructor(id: string, launch: Launch, listener: ChildListener) {
     const env = { ...launch.env, [MARKER]: id };
     this.#process = spawn(launch.command, launch.args, { cwd: launch.cwd, env, detached: true });
+    // Out of descriptors there are no pipes, so we throw below, and the error still follows.
+    this.#process.on("error", () => {});
     this.#listener = listener;
     this.pid = this.#process.pid ?? 0;
     this.birth = processInfo(this.pid)?.birth ?? "";
@@ -62,11 +66,11 @@ export class Child {
 
   /** False once nothing written can reach the server. */
   get accepting(): boolean {
-    return !this.#exited && this.#process.stdin.writable;
+    return !this.#exited && this.#process.stdin.writable && this.#stdin.backlog < MAX_UNREAD_BYTES;
   }
 
   write(line: string): void {
-    this.#stdin.write(line);
+    if (this.accepting) this.#stdin.write(line);
   }
 
   setReading(reading: boolean): void {

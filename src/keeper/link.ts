@@ -13,7 +13,6 @@ import { packageFile } from "../common/package.ts";
 import {
   type Commands,
   dispatch,
-  type Handlers,
   HANDOVER_FILE,
   type Reports,
   type Send,
@@ -36,7 +35,7 @@ export class KeeperLink {
   readonly #writer: LineWriter;
   readonly #attached: Promise<boolean>;
   #waiting: string[] = [];
-  #handlers: Handlers<Reports> | undefined;
+  #onLine: ((line: string) => void) | undefined;
 
   /** Attaches to the home's keeper, starting one if there is none. Only the lock's holder may. */
   static async attach(home: Home): Promise<KeeperLink> {
@@ -75,7 +74,7 @@ export class KeeperLink {
       };
       const receive = (line: string): void => {
         if (socket.readableEnded) return;
-        if (this.#handlers) return dispatch(line, this.#handlers);
+        if (this.#onLine) return this.#onLine(line);
         this.#waiting.push(line);
         dispatch<Pick<Reports, "keeper" | "process" | "attached">>(line, greeting);
       };
@@ -86,9 +85,9 @@ export class KeeperLink {
     this.send("attach");
   }
 
-  listen(handlers: Handlers<Reports>): void {
-    this.#handlers = handlers;
-    for (const line of this.#waiting.splice(0)) dispatch(line, handlers);
+  listen(onLine: (line: string) => void): void {
+    this.#onLine = onLine;
+    for (const line of this.#waiting.splice(0)) onLine(line);
   }
 
   /** Leaves the keeper running for the next daemon. */

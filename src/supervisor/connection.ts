@@ -1,3 +1,5 @@
+import { memberText, nestsDeeperThan } from "../common/json-scan.ts";
+import { MAX_JSON_DEPTH } from "../common/limits.ts";
 import { toBytes } from "../common/bytes.ts";
 import { UserError } from "../common/errors.ts";
 import { newId } from "../common/ids.ts";
@@ -5,7 +7,7 @@ import { isObject, type JsonObject, stringifyJson, tryParseJson } from "../commo
 import type { Logger } from "../common/logger.ts";
 import type { ResolvedServer } from "../config/model.ts";
 import { envelope, ownAnswer } from "./client-info.ts";
-import { exited, METHOD_NOT_FOUND, seeLogs, ServerError, timedOut } from "./errors.ts";
+import { exited, METHOD_NOT_FOUND, seeLogs, ServerError, timedOut, TOO_DEEP } from "./errors.ts";
 import type { Signals } from "./signals.ts";
 import type { Handshake, NonDelivery, Wire, WireListener } from "./wire.ts";
 
@@ -136,7 +138,7 @@ export class Connection implements WireListener {
   }
 
   message(text: string): void {
-    const message = tryParseJson(text);
+    const message = read(text);
     if (!isObject(message)) return this.#skip(text);
     this.heard++;
     const { id, method, params, result, error } = message;
@@ -154,12 +156,12 @@ export class Connection implements WireListener {
         .get(id)
         ?.settle(isObject(result) ? result : new ServerError(this.#server.id, error));
     } else {
-      this.#signals.emit("reply", id, toBytes(text), Date.now());
+      this.#signals.emit("reply", id, toBytes(text), Date.now(), this.#server.identity);
     }
   }
 
   question(key: string, text: string, during?: string): void {
-    const request = tryParseJson(text);
+    const request = read(text);
     if (!isObject(request) || typeof request.method !== "string" || request.jsonrpc !== "2.0") {
       this.wire.respond(key);
       return this.#skip(text);
@@ -197,4 +199,11 @@ export class Connection implements WireListener {
     const fields = { server: this.#server.id, stream: "stdout" };
     this.#log.warn(fields, `skipped a line that is no MCP message: ${text.slice(0, 16_384)}`);
   }
+}
+
+/** What nests too deep is never built. If it is a reply, an error takes its place. */
+function read(text: string): unknown {
+  if (!nestsDeeperThan(text, MAX_JSON_DEPTH)) return tryParseJson(text);
+  if (memberText(text, "method") !== undefined) return undefined;
+  return { id: /^"(.*)"$/.exec(memberText(text, "id") ?? "")?.[1], error: TOO_DEEP };
 }

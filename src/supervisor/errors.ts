@@ -1,5 +1,6 @@
+import { MAX_JSON_DEPTH } from "../common/limits.ts";
 import { UserError } from "../common/errors.ts";
-import { isObject, type JsonObject } from "../common/json.ts";
+import { asText, isObject, type JsonObject } from "../common/json.ts";
 import { shellWord } from "../common/shell.ts";
 import type { ServerExit } from "../ipc/shapes/server.ts";
 import { REPLY_TOO_LARGE } from "../keeper/protocol.ts";
@@ -7,6 +8,12 @@ import { REPLY_TOO_LARGE } from "../keeper/protocol.ts";
 export const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;
 const CAPABILITY_MISSING = -32021;
+
+/** Stands in for a reply that nests too deep to be handled. */
+export const TOO_DEEP = {
+  code: REPLY_TOO_LARGE,
+  message: `a message nested over the limit of ${MAX_JSON_DEPTH} levels`,
+};
 
 export const seeLogs = (server: string): string =>
   `Run \`mcpkeep logs ${shellWord(server)}\` to see what it wrote.`;
@@ -18,7 +25,7 @@ export class ServerError extends UserError {
   constructor(server: string, error: unknown) {
     const { code, message, data }: JsonObject = isObject(error) ? error : { message: error };
     const [name, text, hint] =
-      lacking(server, code, data) ?? describe(server, code, String(message));
+      lacking(server, code, data) ?? describe(server, code, asText(message));
     super(name, text, { hint });
     this.rpcCode = typeof code === "number" ? code : undefined;
   }
@@ -43,11 +50,7 @@ function lacking(
 function describe(server: string, code: unknown, message: string): [string, string, string] {
   switch (code) {
     case REPLY_TOO_LARGE:
-      return [
-        "reply_too_large",
-        `${server} did the work, but sent ${message}.`,
-        "Ask for less at once.",
-      ];
+      return ["reply_too_large", `${server} replied with ${message}.`, "Ask for less at once."];
     case INVALID_PARAMS:
       return [
         "invalid_arguments",
@@ -57,7 +60,7 @@ function describe(server: string, code: unknown, message: string): [string, stri
     default:
       return [
         "server_error",
-        `${server} answered with error ${String(code)}: ${message}`,
+        `${server} answered with error ${asText(code)}: ${message}`,
         seeLogs(server),
       ];
   }

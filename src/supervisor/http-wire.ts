@@ -24,8 +24,14 @@ import {
 
 const LATE_REPLY_WAIT_MS = 600_000;
 const GOODBYE_WAIT_MS = 1000;
+const SEE_OTHER = 303;
 const TOO_MANY_REQUESTS = 429;
-const QUESTION_LINE = /^data:(.*"elicitation\/create".*)$/gm;
+// A request is sent again on these, so they match only the SDKs' own refusals. The spec says 404 for a
+// forgotten session, but the SDK's examples say 400, and so does a server that is back in the old era.
+const WRONG_ERA = /"code": ?-32022\b/;
+const NO_SUCH_SESSION =
+  /(: |")(no valid session|(invalid|missing|unknown) session|mcp-session-id|server not initialized|unsupported protocol version)/i;
+const DATA_LINE = /^data:([^\r\n]*)/gm;
 
 /** One session with a Streamable HTTP server, on the SDK's transport. */
 export class HttpWire implements Wire {
@@ -39,6 +45,7 @@ export class HttpWire implements Wire {
   readonly #open = new Map<string, AbortController>();
   /** Which of our requests each question came in the response to. */
   readonly #parents = new Map<string, string>();
+  readonly #streaming = new Set<string>();
   #transport: StreamableHTTPClientTransport | undefined;
   #modern = false;
   #expired = false;
@@ -48,7 +55,7 @@ export class HttpWire implements Wire {
   constructor(server: string, url: string, fetch: Fetch, session: string) {
     this.#server = server;
     this.#url = new URL(url);
-    this.#fetch = exactFetch(fetch, (text, request) => this.#noteQuestions(text, request));
+    this.#fetch = exactFetch(fetch, (request) => this.#watchStream(request));
     this.route = { process: session };
     this.ended = new Promise((resolve) => (this.#onEnded = resolve));
   }
@@ -79,7 +86,11 @@ export class HttpWire implements Wire {
         requestSignal: request.signal,
         onRequestStreamEnd: () => this.#fail(id, { kind: "lost" }),
       })
-      .catch((error: unknown) => this.#fail(id, this.#classify(error)));
+      .then(
+        // Any response but a stream has been read by now, and held no reply if the id is still open.
+        () => this.#streaming.delete(id) || this.#fail(id, { kind: "lost" }),
+        (error: unknown) => this.#fail(id, this.#classify(error)),
+      );
   }
 
   async cancel(id: string, reason: string): Promise<void> {
@@ -138,7 +149,12 @@ export class HttpWire implements Wire {
   async #post(message: string): Promise<void> {
     await persist(
       async () => this.#transport?.send(forSdk(message)),
-      (error) => !this.#closed && !this.#expired && this.#classify(error).kind !== "refused",
+      (error) => {
+        const busy = error instanceof SdkHttpError && error.status === TOO_MANY_REQUESTS;
+        return (
+          (busy || this.#classify(error).kind !== "refused") && !this.#closed && !this.#expired
+        );
+      },
     );
   }
 
@@ -154,14 +170,19 @@ export class HttpWire implements Wire {
     if ("id" in message) this.#finish(String(message.id));
   }
 
-  #noteQuestions(text: string, request: string): void {
-    if (request === "" || !text.includes("elicitation/create")) return;
-    const parent = tryParseJson(memberText(request, "id") ?? "");
-    for (const [, data = ""] of text.matchAll(QUESTION_LINE)) {
-      const message = tryParseJson(data);
-      if (!isObject(message) || message.method !== "elicitation/create") continue;
-      if (typeof parent === "string") this.#parents.set(stringifyJson(message.id), parent);
-    }
+  #watchStream(request: string): (lines: string) => void {
+    const id = tryParseJson(memberText(request, "id") ?? "");
+    if (typeof id !== "string" || !this.#open.has(id)) return () => {};
+    this.#streaming.add(id);
+    return (lines) => {
+      if (!lines.includes("elicitation/create")) return;
+      for (const [, data = ""] of lines.matchAll(DATA_LINE)) {
+        const message = tryParseJson(data);
+        if (isObject(message) && message.method === "elicitation/create") {
+          this.#parents.set(stringifyJson(message.id ?? null), id);
+        }
+      }
+    };
   }
 
   #fail(id: string, why: NonDelivery): void {
@@ -179,14 +200,15 @@ export class HttpWire implements Wire {
     const error = this.#describe(cause);
     if (cause instanceof NetworkError) return { kind: cause.connected ? "lost" : "unsent", error };
     if (cause instanceof UserError) return { kind: "refused", error };
-    if (!(cause instanceof SdkHttpError) || cause.status >= 500) return { kind: "lost", error };
-    if (cause.status === TOO_MANY_REQUESTS) return { kind: "unsent", error };
-    // The spec says 404 for a forgotten session. The SDK's own examples say 400, and so does a
-    // server that has been moved to the other era.
+    if (!(cause instanceof SdkHttpError)) return { kind: "lost", error };
+    const { status, message } = cause;
+    if (status >= 500 || status === SEE_OTHER) return { kind: "lost", error };
+    const inSession = this.#transport?.sessionId !== undefined;
     const stale =
-      (cause.status === 404 && this.#transport?.sessionId !== undefined) ||
-      (cause.status === 400 &&
-        /session|not initialized|protocol version|-32022/i.test(cause.message));
+      (status === 404 && inSession) ||
+      (status === 400 &&
+        (WRONG_ERA.test(message) ||
+          ((inSession || this.#modern) && NO_SUCH_SESSION.test(message))));
     if (!stale) return { kind: "refused", error };
     this.#expired = true;
     this.#onEnded(undefined);
@@ -196,7 +218,7 @@ export class HttpWire implements Wire {
   #describe(error: unknown): UserError {
     if (error instanceof UserError) return error;
     const status = error instanceof SdkHttpError ? error.status : undefined;
-    const said = messageOf(error).replace("Error POSTing to endpoint: ", "").slice(0, 300);
+    const said = excerpt(messageOf(error).replace("Error POSTing to endpoint: ", ""));
     const message = `${this.#server} ${status ? `answered HTTP ${status}` : "failed"}: ${said}`;
     const show = `\`mcpkeep show ${shellWord(this.#server)}\``;
     return status === 401 || status === 403
@@ -206,6 +228,10 @@ export class HttpWire implements Wire {
         });
   }
 }
+
+/** Cut between words, because half a secret would no longer be recognised and masked. */
+const excerpt = (text: string): string =>
+  text.length <= 300 ? text : `${text.slice(0, 300).replace(/[^\s",<>]*$/, "")}…`;
 
 const forSdk = (message: string): JSONRPCMessage =>
   JSON.parse(tagIntegers(message)) as JSONRPCMessage;

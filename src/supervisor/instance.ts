@@ -20,6 +20,9 @@ import type { StdioWire } from "./stdio-wire.ts";
 import type { Wire } from "./wire.ts";
 
 const DEFAULT_START_LIMIT_MS = 120_000;
+/** For a resource or a prompt. Unlike a call, nobody could fetch its late reply or cancel it. */
+const DEFAULT_ASK_LIMIT_MS = 600_000;
+const MAX_SUBSCRIPTIONS = 1000;
 /** How long a server stays up that was started only to be listed. */
 const UNUSED_IDLE_MS = 60_000;
 /** How long a listing waits for a fresher list, when it has a stored one to give. */
@@ -147,7 +150,7 @@ export class Instance {
   }
 
   ask(method: string, params: JsonObject): Promise<JsonObject> {
-    const { timeoutMs } = this.entry.transport;
+    const { timeoutMs = DEFAULT_ASK_LIMIT_MS } = this.entry.transport;
     this.used = true;
     return this.use((connection) => connection.ask(method, params, { timeoutMs }));
   }
@@ -179,6 +182,8 @@ export class Instance {
     this.used = true;
     return this.use(async () => {
       if (this.subscriptions.has(uri)) return;
+      const [oldest = ""] = this.subscriptions;
+      if (this.subscriptions.size >= MAX_SUBSCRIPTIONS) this.subscriptions.delete(oldest);
       this.subscriptions.add(uri);
       await this.#follower?.subscribe([uri]).catch((error: unknown) => {
         this.subscriptions.delete(uri);
@@ -289,6 +294,7 @@ export class Instance {
       // A call's hints must come from this very process. If the list fails, the call finds out why.
       await this.#follower?.reading("tools")?.catch(() => {});
       signal.throwIfAborted();
+      if (!connection.open) throw exited(this.id, await connection.wire.ended, "as it started");
       this.#starting = undefined;
       this.#run(connection);
     } catch (thrown) {

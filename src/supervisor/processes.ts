@@ -104,13 +104,24 @@ export class Processes {
 
     this.#link = link;
     const departed = handover.keeper;
-    const fromFile = this.#handlers(link, departed);
-    for (const line of handover.lines) dispatch(line, fromFile);
-    link.listen(this.#handlers(link, link.id));
+    handover.lines.forEach(this.#reader(link, departed));
+    link.listen(this.#reader(link, link.id));
     this.#signals.emit("attached", link.id, departed);
     if (departed) this.#db.synced().then(handover.discard, () => {});
     void link.closed.then(() => this.#onKeeperGone());
     return link;
+  }
+
+  /** The keeper repeats what it holds to every daemon, so no one line may be able to end them. */
+  #reader(link: KeeperLink, keeper: string | undefined): (line: string) => void {
+    const handlers = this.#handlers(link, keeper);
+    return (line) => {
+      try {
+        dispatch(line, handlers);
+      } catch (err) {
+        this.#log.error({ err }, "a line from the keeper could not be handled");
+      }
+    };
   }
 
   #handlers(link: KeeperLink, keeper: string | undefined): Handlers<Reports> {

@@ -22,7 +22,8 @@ export type Signals = EventEmitter<{
   /** A keeper's account is complete. `departed` is the one that left its account in a file. */
   attached: [keeper: string, departed: string | undefined];
   held: [wireId: string, route: Route, note: string, request: Bytes];
-  reply: [wireId: string, message: Bytes, at: number];
+  /** `from` is absent where the keeper has matched the reply to its request. */
+  reply: [wireId: string, message: Bytes, at: number, from?: string];
   undelivered: [wireId: string, why: NonDelivery];
   question: [identity: string, question: ServerQuestion];
   notification: [identity: string, method: string, params: JsonObject];

@@ -11,7 +11,7 @@ import type { Caller, Origin } from "./origin.ts";
 import type { Ports } from "./ports.ts";
 import { Questions } from "./questions.ts";
 import type { CallRecord, KnownOrigin, Owner } from "./record.ts";
-import { initialState } from "./state.ts";
+import { hasEnded, initialState } from "./state.ts";
 import { Unheard } from "./unheard.ts";
 
 export interface NewCall {
@@ -94,7 +94,9 @@ export class Calls {
 
   /** Lets a call go on without holding up its run. */
   toBackground(call: CallRecord): void {
+    if (hasEnded(call.state)) return;
     call.background = true;
+    this.engine.journal.save(call);
     this.engine.effects.dispatcher.review(call);
   }
 
@@ -113,6 +115,9 @@ export class Calls {
   async cancel(call: CallRecord, code: string, why: string): Promise<void> {
     this.engine.apply(call, { kind: "cancelled", code, why });
     await call.settling;
+    // The journal would revive it after a crash, so the caller must not rely on this yet.
+    const { failure } = this.#ports.db;
+    if (failure && call.stored && this.engine.journal.live.has(call.callId)) throw failure;
   }
 
   /** Sends nothing more, and gives what no keeper holds (HTTP calls, actions) some time to end. */
@@ -133,7 +138,7 @@ export class Calls {
   async closeForGood(): Promise<void> {
     this.#closed = true;
     const queued = this.engine.unfinished.filter(({ state }) => state.phase.kind === "queued");
-    await Promise.all(
+    await Promise.allSettled(
       queued.map((call) => this.cancel(call, "daemon_stopped", "was cancelled by `mcpkeep stop`.")),
     );
   }

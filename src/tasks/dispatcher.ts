@@ -31,10 +31,15 @@ export class Dispatcher {
   constructor(engine: Engine, ports: Ports) {
     this.#engine = engine;
     this.#ports = ports;
-    ports.supervisor.signals.on("available", (identity) => {
+    ports.supervisor.signals.on("available", (identity) => this.lookAgain([identity]));
+  }
+
+  /** Has the calls that wait for an instance look for it again, by default all of them. */
+  lookAgain(identities = [...this.#awaited.keys()]): void {
+    for (const identity of identities) {
       for (const wake of this.#awaited.get(identity) ?? []) wake();
       this.#awaited.delete(identity);
-    });
+    }
   }
 
   /** Runs through without pausing when there is nothing to wait for. */
@@ -45,7 +50,11 @@ export class Dispatcher {
     try {
       if (call.origin.facts.action) return this.#clear(call, IN_THE_DAEMON);
       const inRun = queued() && this.#takeTurnInRun(call);
-      if (inRun) await inRun;
+      if (inRun) {
+        // The call that has the run's turn may be waiting for ours at the server.
+        this.#limits.giveBack(call);
+        await inRun;
+      }
       const { bounces } = call.state;
       if (bounces > 1) await sleep(Math.min(BOUNCE_DELAY_MS * (bounces - 1), MAX_BOUNCE_DELAY_MS));
       const instance = call.instance ?? (await this.bind(call));
@@ -114,9 +123,15 @@ export class Dispatcher {
   }
 
   #saveFiles(call: CallRecord, { server }: Instance): ReturnType<Ports["files"]["before"]> {
-    const { readOnly, remote } = call.origin.facts;
+    const { readOnly, remote, undoPaths = [] } = call.origin.facts;
     if (readOnly || remote || call.state.attempts > 0 || call.files) return undefined;
-    return this.#ports.files.before(call.callId, call.args, server);
+    // The paths can differ between the callers of one shared process.
+    const same = undoPaths.length === 0 && server.undoPaths.length === 0;
+    return this.#ports.files.before(
+      call.callId,
+      call.args,
+      same ? server : { ...server, undoPaths },
+    );
   }
 
   #leave(call: CallRecord, instance: Instance, connection: Connection): void {

@@ -118,7 +118,7 @@ export class CallEngine
   }
 
   report(call: CallRecord, progress: Progress): void {
-    const message = progress.message && call.instance?.redactor.redact(progress.message);
+    const message = progress.message && this.#ports.redactor.redact(progress.message);
     call.progress = { ...progress, message };
     call.timeout?.refresh();
     this.emit("progress", call, call.progress);
@@ -230,10 +230,9 @@ export class CallEngine
     const { phase, result } = call.state;
     const redactor = (call.instance ?? this.#ports.supervisor.find(call.origin.facts.identity))
       ?.redactor;
-    if (!redactor) return;
     if ("error" in phase)
-      phase.error = { ...phase.error, message: redactor.redact(phase.error.message) };
-    const masked = result && redactor.maskedCopy(result);
+      phase.error = { ...phase.error, message: this.#ports.redactor.redact(phase.error.message) };
+    const masked = result && redactor?.maskedCopy(result);
     if (masked !== undefined) call.masked = { ...call.masked, result: masked };
   }
 

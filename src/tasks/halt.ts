@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../common/errors.ts";
-import type { JsonObject } from "../common/json.ts";
+import { asText, type JsonObject } from "../common/json.ts";
 import { Facts } from "../store/facts.ts";
 import { ServerError } from "../supervisor/errors.ts";
 import type { Instance } from "../supervisor/instance.ts";
@@ -106,7 +106,7 @@ export class Halt {
       if (cut) cut.confirmed = true;
     };
     const onNotification = (_identity: string, _method: string, params: JsonObject): void => {
-      const cut = byWireId.get(String(params.progressToken));
+      const cut = byWireId.get(asText(params.progressToken));
       if (cut) cut.workedAt = performance.now();
     };
     signals.on("reply", onReply).on("undelivered", onReply).on("notification", onNotification);

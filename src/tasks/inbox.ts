@@ -1,7 +1,7 @@
 import type { Bytes } from "../common/bytes.ts";
-import type { JsonObject } from "../common/json.ts";
+import { asText, type JsonObject } from "../common/json.ts";
 import { errorInfo } from "../common/errors.ts";
-import { cancellation, type NonDelivery, type Route } from "../supervisor/wire.ts";
+import type { NonDelivery, Route } from "../supervisor/wire.ts";
 import type { CallEngine } from "./engine.ts";
 import type { CallEvent } from "./machine.ts";
 import type { Ports } from "./ports.ts";
@@ -9,6 +9,9 @@ import type { CallRecord } from "./record.ts";
 import { readReply } from "./replies.ts";
 import { parseWireId, readHeld } from "./requests.ts";
 import { type CallState, departureOf, hasEnded, initialState } from "./state.ts";
+
+/** A call that ended this recently may have asked something while no daemon was there. */
+const RECENTLY_MS = 60_000;
 
 /** Turns what servers and the keeper say about calls into events. At a start, that is the recovery. */
 export class Inbox {
@@ -26,7 +29,7 @@ export class Inbox {
 
     const { signals } = ports.supervisor;
     signals.on("held", (id, route, note, request) => this.#held(id, route, note, request));
-    signals.on("reply", (id, message, at) => this.#reply(id, message, at));
+    signals.on("reply", (id, message, at, from) => this.#reply(id, message, at, from));
     signals.on("undelivered", (id, why) => this.#undelivered(id, why));
     signals.on("attached", (keeper, departed) => this.#recover(keeper, departed));
     signals.on("notification", (identity, method, params) => {
@@ -40,11 +43,13 @@ export class Inbox {
     if (!sent) return;
     const engine = this.#engine;
     const call = engine.journal.find(sent.callId);
-    const { keeper } = this.#ports.supervisor.processes;
-    if (call && request !== "" && hasEnded(call.state) && call.state.phase.kind !== "completed") {
+    if (call?.endedAt !== undefined && !call.state.result) {
       // The last daemon may have died between recording a cancellation and sending it.
-      keeper?.send("write", route.process, cancellation(id, "cancelled by the caller"));
-      keeper?.send("abandon", id);
+      const { supervisor } = this.#ports;
+      const connection = supervisor.find(call.origin.facts.identity)?.connection;
+      const recent = request !== "" || Date.now() - call.endedAt < RECENTLY_MS;
+      if (recent && connection?.wire.route.process === route.process) connection.abandon(id);
+      supervisor.processes.keeper?.send("abandon", id);
     }
     if (call || request === "") return;
 
@@ -64,7 +69,10 @@ export class Inbox {
     engine.adopt(restored, this.#ports.supervisor.find(origin.identity));
   }
 
-  #reply(id: string, message: Bytes, at: number): void {
+  #reply(id: string, message: Bytes, at: number, from: string | undefined): void {
+    // No server may answer another's call.
+    const addressed = from && this.#engine.journal.find(parseWireId(id)?.callId ?? "");
+    if (addressed && addressed.origin.facts.identity !== from) return;
     this.#settle(id, at, (call, send) => {
       if (call.sentAt > 0) call.instance?.served(performance.now() - call.sentAt);
       if (hasEnded(call.state))
@@ -135,7 +143,7 @@ export class Inbox {
   }
 
   #progress(identity: string, { progressToken, progress, total, message }: JsonObject): void {
-    const call = this.#engine.journal.live.get(parseWireId(String(progressToken))?.callId ?? "");
+    const call = this.#engine.journal.live.get(parseWireId(asText(progressToken))?.callId ?? "");
     if (call?.origin.facts.identity !== identity || hasEnded(call.state)) return;
     this.#engine.report(call, {
       progress: typeof progress === "number" ? progress : undefined,

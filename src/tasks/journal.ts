@@ -9,7 +9,8 @@ import { CallRecord, type KnownOrigin, NO_ARGUMENTS } from "./record.ts";
 import { type CallState, hasEnded, stateName } from "./state.ts";
 import { parseWireId } from "./requests.ts";
 
-type Detail = CallState & Pick<CallRecord, "files" | "notice" | "masked" | "preview">;
+type Detail = CallState &
+  Pick<CallRecord, "files" | "background" | "notice" | "masked" | "preview">;
 
 const MAX_CACHED_ORIGINS = 10_000;
 
@@ -61,13 +62,23 @@ export class Journal implements Change {
   }
 
   fromRow(row: CallRow): CallRecord {
-    const { files, notice, masked, preview, ...state } = parseJson(row.detail) as Detail;
+    const { files, background, notice, masked, preview, ...state } = parseJson(
+      row.detail,
+    ) as Detail;
     if (row.result !== null) state.result = RawJson.fromText(row.result);
     const args = row.arguments === null ? NO_ARGUMENTS : RawJson.fromText(row.arguments);
     const origin = knownOrigin(row.originId, row.origin);
     const call = new CallRecord(row.seq, row.callId, origin, row.createdAt, args, state);
     const endedAt = row.endedAt ?? undefined;
-    return Object.assign(call, { files, notice, masked, preview, endedAt, stored: true });
+    return Object.assign(call, {
+      files,
+      background,
+      notice,
+      masked,
+      preview,
+      endedAt,
+      stored: true,
+    });
   }
 
   save(call: CallRecord): void {
@@ -147,7 +158,7 @@ function isExpendable({ state, stored, origin }: CallRecord): boolean {
   return hasEnded(state) && !stored && (origin.facts.readOnly || state.attempts === 0);
 }
 
-function detailOf({ state, files, notice, masked, preview }: CallRecord): string {
+function detailOf({ state, files, background, notice, masked, preview }: CallRecord): string {
   const { phase, sends, attempts, fresh, bounces, doubt, asks, questions, answered, round } = state;
   const detail: Detail = {
     phase,
@@ -161,6 +172,7 @@ function detailOf({ state, files, notice, masked, preview }: CallRecord): string
     answered,
     round,
     files,
+    background,
     notice,
     masked,
     preview,

@@ -20,6 +20,8 @@ import {
 export type Reply =
   | { kind: "result"; result: RawJson; isError: boolean }
   | { kind: "error"; error: ErrorInfo }
+  /** The tool was at work, but what the server says of it cannot be used. */
+  | { kind: "unusable"; error: ErrorInfo }
   /** Without `round`, the server refused the call and wants it anew once the person has acted. */
   | { kind: "input_required"; requests: Request[]; round?: { requestState?: string } }
   | { kind: "task"; handle: TaskHandle };
@@ -84,6 +86,26 @@ const NO_ANSWER = "Its answer was lost: the server or the connection to it ended
 /** Gives undefined for an event that no longer applies. */
 export function step(state: CallState, event: CallEvent, call: Subject): Transition | undefined {
   if (hasEnded(state)) return afterTheEnd(state, event);
+  const transition = advance(state, event, call);
+  if (state.asks.length > 0 && event.kind !== "withdrawn")
+    transition?.effects.push(...dismissals(state, transition.state));
+  return transition;
+}
+
+/** A question that is dropped must be closed at the server, or a later call could be taken for its owner. */
+function dismissals(before: CallState, after: CallState): Effect[] {
+  const departure = departureOf(before);
+  const dropped = (ask: Ask): boolean =>
+    ask.requestId !== undefined &&
+    !ask.answer &&
+    !after.asks.some(({ questionId }) => questionId === ask.questionId);
+  if (!departure) return [];
+  return before.asks
+    .filter(dropped)
+    .map((ask) => ({ kind: "respond", departure, ask: { ...ask, answer: { action: "cancel" } } }));
+}
+
+function advance(state: CallState, event: CallEvent, call: Subject): Transition | undefined {
   const { phase } = state;
   const departure = departureOf(state);
   switch (event.kind) {
@@ -168,7 +190,8 @@ function takeReply(
   call: Subject,
   retained: boolean,
 ): Transition {
-  const sync = !call.readOnly && !retained;
+  // Repeating a read-only call covers a lost record, but not if that would ask the person again.
+  const sync = state.questions > 0 || (!call.readOnly && !retained);
   switch (reply.kind) {
     case "result": {
       const transition = end(state, { kind: "completed", isError: reply.isError }, sync);
@@ -179,6 +202,13 @@ function takeReply(
       return state.doubt
         ? giveUp(state, reply.error, call)
         : end(state, { kind: "failed", error: reply.error }, sync);
+    case "unusable":
+      return end(
+        state,
+        inDoubt(reply.error, call),
+        !call.readOnly,
+        state.phase.kind === "task" ? [{ kind: "cancelTask", handle: state.phase.handle }] : [],
+      );
     case "task": {
       const phase: Phase = { kind: "task", departure, handle: reply.handle };
       const next = { ...state, phase, bounces: 0, asks: [], round: undefined };
@@ -313,21 +343,13 @@ function cancel(state: CallState, code: string, why: string, call: Subject): Tra
   return end(state, { kind: "cancelled", error }, true, stopWork(state));
 }
 
-function stopWork({ phase, asks }: CallState): Effect[] {
-  if (phase.kind !== "running" && phase.kind !== "task") return [];
-  const { departure } = phase;
-  const dismissals = asks
-    .filter((ask) => ask.requestId !== undefined && !ask.answer)
-    .map((ask): Effect => ({
-      kind: "respond",
-      departure,
-      ask: { ...ask, answer: { action: "cancel" } },
-    }));
-  const stop: Effect =
-    phase.kind === "task"
-      ? { kind: "cancelTask", handle: phase.handle }
-      : { kind: "cancelRequest", departure, wasAsking: dismissals.length > 0 };
-  return [stop, ...dismissals];
+function stopWork(state: CallState): Effect[] {
+  const { phase } = state;
+  if (phase.kind === "task") return [{ kind: "cancelTask", handle: phase.handle }];
+  if (phase.kind !== "running") return [];
+  return [
+    { kind: "cancelRequest", departure: phase.departure, wasAsking: openAsk(state) !== undefined },
+  ];
 }
 
 /** A failure says that nothing happened, which an earlier attempt in doubt does not allow. */

@@ -1,8 +1,8 @@
 import type { JsonObject } from "../common/json.ts";
 import { panelOf } from "../common/panel.ts";
+import type { ResolvedServer } from "../config/model.ts";
 import type { CallerCapabilities, Hint } from "../ipc/shapes/call.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
-import type { Instance } from "../supervisor/instance.ts";
 import type { Subject } from "./outcomes.ts";
 
 export interface Caller {
@@ -19,6 +19,7 @@ export interface Origin extends Subject, Caller {
   remote: boolean;
   identity: string;
   launchDigest: string;
+  undoPaths?: string[];
   /** The requests that its caller answers, beyond questions. */
   capabilities?: CallerCapabilities;
   /** The daemon runs it itself, as the action named by `tool`. */
@@ -45,8 +46,8 @@ export function hintsOf({ readOnly, openWorld }: Marks): Hint[] {
   return openWorld ? [effect, "open-world"] : [effect];
 }
 
-export function toolOrigin(caller: Caller, { server }: Instance, tool: Tool): Origin {
-  const { id, identity, launchDigest, launch } = server;
+export function toolOrigin(caller: Caller, server: ResolvedServer, tool: Tool): Origin {
+  const { id, identity, launchDigest, launch, undoPaths } = server;
   const remote = launch.type === "http";
   return {
     server: id,
@@ -55,6 +56,7 @@ export function toolOrigin(caller: Caller, { server }: Instance, tool: Tool): Or
     remote,
     identity,
     launchDigest,
+    undoPaths: undoPaths.length > 0 ? undoPaths : undefined,
     panel: panelOf(tool),
     ...caller,
   };
@@ -72,3 +74,9 @@ export function actionOrigin(caller: Caller, tool: string, server = "mcpkeep"): 
     ...caller,
   };
 }
+
+/** The action, and so the "tool", of a question that belongs to no known call. */
+export const LOOSE_QUESTION = "(question)";
+
+export const isLoose = ({ origin: { facts } }: { origin: { facts: Origin } }): boolean =>
+  facts.action === true && facts.tool === LOOSE_QUESTION;

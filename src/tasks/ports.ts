@@ -1,4 +1,5 @@
 import type { Logger } from "../common/logger.ts";
+import type { Redactor } from "../common/redactor.ts";
 import type { FileReport, ToolResult } from "../ipc/shapes/call.ts";
 import type { Database } from "../store/database.ts";
 import type { Instance } from "../supervisor/instance.ts";
@@ -14,6 +15,8 @@ export type Action = (call: CallRecord) => Promise<{ result: ToolResult; files?:
 export interface Ports {
   db: Database;
   log: Logger;
+  /** Knows the secrets of all servers, and the tokens of all logins. */
+  redactor: Redactor;
   supervisor: Supervisor;
   files: FileGuard;
   /**

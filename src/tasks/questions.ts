@@ -6,13 +6,12 @@ import type { ServerQuestion } from "../supervisor/signals.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
 import { digestOf } from "./digest.ts";
 import type { CallEngine } from "./engine.ts";
-import { actionOrigin } from "./origin.ts";
+import { actionOrigin, isLoose, LOOSE_QUESTION } from "./origin.ts";
 import type { CallRecord } from "./record.ts";
 import { parseWireId } from "./requests.ts";
 import { type CallState, departureOf, hasEnded, initialState } from "./state.ts";
 
-/** The action, and so the "tool", of a question that belongs to no known call. */
-export const LOOSE_QUESTION = "(question)";
+const MAX_LOOSE = 1000;
 
 /** The arguments of such a question's own call. */
 interface Address {
@@ -80,8 +79,10 @@ export class Questions {
       return void engine.apply(call, { kind: "asked", requests: [{ key, requestId, params }] });
 
     const instance = this.#supervisor.find(identity);
+    if (this.#loose.size >= MAX_LOOSE)
+      return instance?.connection?.respond(key, requestId, { result: { action: "cancel" } });
     const origin = engine.journal.intern(
-      actionOrigin({ agent: false }, LOOSE_QUESTION, instance?.id),
+      actionOrigin({ client: instance?.id, agent: false }, LOOSE_QUESTION, instance?.id),
     );
     const asks = [{ key, params, questionId: "q1" }];
     const state: CallState = {
@@ -175,9 +176,6 @@ export class Questions {
     }
   }
 }
-
-export const isLoose = ({ origin: { facts } }: CallRecord): boolean =>
-  facts.action === true && facts.tool === LOOSE_QUESTION;
 
 const addressOf = (loose: CallRecord): Address => loose.args.parse() as Address;
 

@@ -41,6 +41,7 @@ export class CallRecord {
   endedAt: number | undefined = undefined;
   files: FileReport | undefined = undefined;
   notice: string | undefined = undefined;
+  background: true | undefined = undefined;
   /** Copies for the action log, made where a payload holds one of its server's secrets. */
   masked: { arguments?: string; result?: string } | undefined = undefined;
   /** The start of arguments that are too large to list. */
@@ -59,7 +60,6 @@ export class CallRecord {
   owner: Owner | undefined = undefined;
   waiters: Waiter[] = [];
   progress: Progress | undefined = undefined;
-  background = false;
   dispatching = false;
   timeout: NodeJS.Timeout | undefined = undefined;
   sentAt = 0;

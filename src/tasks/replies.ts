@@ -1,16 +1,18 @@
 // What a server's reply to a tool call means, for both transports and both eras.
+import { MAX_JSON_DEPTH } from "../common/limits.ts";
 import { type Bytes, fromBytes } from "../common/bytes.ts";
 import { errorInfo } from "../common/errors.ts";
-import { isObject, type JsonObject, parseJson } from "../common/json.ts";
-import { memberText } from "../common/json-scan.ts";
+import { asText, isObject, type JsonObject, parseJson } from "../common/json.ts";
+import { scan } from "../common/json-scan.ts";
 import { RawJson } from "../common/raw-json.ts";
 import { ownAnswer } from "../supervisor/client-info.ts";
-import { seeLogs, ServerError } from "../supervisor/errors.ts";
+import { seeLogs, ServerError, TOO_DEEP } from "../supervisor/errors.ts";
 import type { Reply } from "./machine.ts";
 import type { CallRecord } from "./record.ts";
 import type { Request, TaskHandle } from "./state.ts";
 
 const URL_STEP_REQUIRED = -32042;
+const RESULT = ["result"];
 
 /** Undefined for text that is no JSON, such as a reply with a log line in its middle. */
 export function readReply(message: Bytes, call: CallRecord): Reply | undefined {
@@ -20,7 +22,9 @@ export function readReply(message: Bytes, call: CallRecord): Reply | undefined {
   } catch {
     return undefined;
   }
-  const raw = RawJson.within(memberText(message, "result") ?? message);
+  const { start, end, depth } = scan(message, RESULT);
+  if (depth > MAX_JSON_DEPTH) return errorReply(TOO_DEEP, call);
+  const raw = RawJson.within(message.slice(start, end).trim() as Bytes);
   // An ordinary result is passed on without ever being decoded.
   if (
     isObject(undecoded) &&
@@ -61,7 +65,11 @@ export function errorReply(error: unknown, call: CallRecord): Reply {
       requests: steps.map((params, i) => ({ key: String(i), params })),
     };
   }
-  return { kind: "error", error: errorInfo(new ServerError(call.origin.facts.server, error)) };
+  return refusal(new ServerError(call.origin.facts.server, error));
+}
+
+export function refusal(error: ServerError): Reply {
+  return { kind: error.code === "reply_too_large" ? "unusable" : "error", error: errorInfo(error) };
 }
 
 export function readHandle(task: JsonObject): TaskHandle | undefined {
@@ -97,9 +105,9 @@ export function readRequests(inputRequests: unknown, call: CallRecord): Request[
     }
     const answer = ownAnswer(root, method);
     if (!answer && method !== "elicitation/create") {
-      const message = `${server} needs ${String(method)}, which mcpkeep does not offer.`;
+      const message = `${server} needs ${asText(method)}, which mcpkeep does not offer.`;
       return {
-        kind: "error",
+        kind: call.state.phase.kind === "task" ? "unusable" : "error",
         error: { code: "unsupported_request", message, hint: seeLogs(server) },
       };
     }

@@ -8,13 +8,14 @@ import type { Instance } from "../supervisor/instance.ts";
 import type { Engine } from "./engine-port.ts";
 import type { Reply } from "./machine.ts";
 import type { CallRecord } from "./record.ts";
-import { errorReply, readHandle, readRequests, resultReply } from "./replies.ts";
+import { errorReply, readHandle, readRequests, refusal, resultReply } from "./replies.ts";
 import type { Departure, TaskHandle } from "./state.ts";
 
 const DEFAULT_POLL_MS = 1000;
 const MIN_POLL_MS = 20;
 const MAX_POLL_MS = 60_000;
 const POLL_TIMEOUT_MS = 30_000;
+const MAX_RESULT_FAILURES = 5;
 const ENDED = new Set(["completed", "failed", "cancelled"]);
 
 /** Follows one task to its end, in either form. A passing error never makes it give the task up. */
@@ -26,6 +27,7 @@ export class TaskWatcher {
   #handle: TaskHandle;
   #fetchingResult = false;
   #takingOver: Promise<void> | undefined;
+  #resultFailures = 0;
   #nudged = false;
   #wake = (): void => {};
 
@@ -108,8 +110,8 @@ export class TaskWatcher {
       const local = !this.#call.origin.facts.remote;
       if (error instanceof ServerError) {
         const unknown = error.rpcCode === INVALID_PARAMS || error.rpcCode === METHOD_NOT_FOUND;
-        if (error.code === "reply_too_large") this.#end({ kind: "error", error: errorInfo(error) });
-        else if (unknown || successor) this.#forgotten();
+        if (error.code === "reply_too_large") this.#end(refusal(error));
+        else if (unknown || (local && successor)) this.#forgotten();
       } else if (local && (successor || (!asked && instance.state !== "stopping"))) {
         this.#lose(`The process that ran its task ended. ${messageOf(error)}`);
       }
@@ -170,8 +172,10 @@ export class TaskWatcher {
     } catch (error) {
       // An error may be about the asking. It is the task's own once the task is known to have failed.
       if (!(error instanceof ServerError)) return;
-      if (this.#handle.status === "failed" || error.code === "reply_too_large") {
-        this.#end({ kind: "error", error: errorInfo(error) });
+      const { status } = this.#handle;
+      if (status === "failed" || error.code === "reply_too_large") this.#end(refusal(error));
+      else if (status === "completed" && ++this.#resultFailures >= MAX_RESULT_FAILURES) {
+        this.#end({ kind: "unusable", error: errorInfo(error) });
       }
     } finally {
       this.#takingOver = undefined;

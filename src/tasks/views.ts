@@ -1,11 +1,11 @@
 // A call as the socket shows it.
 import { type Bytes, toBytes } from "../common/bytes.ts";
 import type { ErrorInfo } from "../common/errors.ts";
-import { isObject, parseJson, stringifyJson } from "../common/json.ts";
+import { asText, isObject, parseJson, stringifyJson } from "../common/json.ts";
 import { RawJson } from "../common/raw-json.ts";
 import type { Redactor } from "../common/redactor.ts";
 import type { Call, FileReport, InputRequest, LoggedCall, Question } from "../ipc/shapes/call.ts";
-import { hintsOf } from "./origin.ts";
+import { hintsOf, isLoose } from "./origin.ts";
 import type { CallRecord } from "./record.ts";
 import { type Ask, hasEnded, openAsk, stateName } from "./state.ts";
 
@@ -43,7 +43,9 @@ export function wholeView(call: CallRecord, redactor: Redactor | undefined): Raw
 export function listedView(call: CallRecord, redactor: Redactor): LoggedCall {
   const { preview } = call;
   const args =
-    preview === undefined ? parseJson(call.masked?.arguments ?? call.args.text) : undefined;
+    preview === undefined && !isLoose(call)
+      ? parseJson(call.masked?.arguments ?? call.args.text)
+      : undefined;
   const listed = { ...loggedFields(call), arguments: args, argumentsPreview: preview };
   return redactor.redactValue(listed as LoggedCall);
 }
@@ -102,7 +104,7 @@ export function questionOf({ questionId, method, params }: Ask): Question {
     return { questionId, mode: "form", message };
   }
   const message = typeof params.message === "string" ? params.message : "";
-  if (params.mode === "url") return { questionId, mode: "url", message, url: String(params.url) };
+  if (params.mode === "url") return { questionId, mode: "url", message, url: asText(params.url) };
   const requestedSchema = isObject(params.requestedSchema) ? params.requestedSchema : undefined;
   return { questionId, mode: "form", message, requestedSchema };
 }

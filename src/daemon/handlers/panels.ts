@@ -53,7 +53,11 @@ export function panelHandlers(services: Services): HandlersOf<typeof panelMethod
       const start = async (): Promise<CallRecord> => {
         const target = await targetOf(services, session, parent);
         const { instance } = target;
-        const facts = toolOrigin(caller, instance, await target.tool(name, "app"));
+        const facts = toolOrigin(
+          caller,
+          { ...instance.server, undoPaths: parent.undoPaths ?? [] },
+          await target.tool(name, "app"),
+        );
         // Its result goes to the panel that asked; it opens no panel of its own.
         const origin = calls.engine.journal.intern({ ...facts, panel: undefined, parentCallId });
         const request = { callId, origin, args, owner: session, instance, needsApproval: false };

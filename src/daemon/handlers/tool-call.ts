@@ -40,7 +40,7 @@ export function toolCallHandlers(
     if (!origin)
       target.origins.set(
         tool,
-        (origin = calls.engine.journal.intern(toolOrigin(session.caller, instance, tool))),
+        (origin = calls.engine.journal.intern(toolOrigin(session.caller, target.resolved, tool))),
       );
     const { capabilities } = request;
     if (capabilities) origin = calls.engine.journal.intern({ ...origin.facts, capabilities });

@@ -1,0 +1,149 @@
+import { once } from "node:events";
+import { statSync } from "node:fs";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { expect, onTestFinished, test } from "vitest";
+import { gate, ledger, mock } from "../fixtures/servers/index.ts";
+import { nodeServer, sandbox, textOf } from "../support/index.ts";
+
+const unruly = (box) => nodeServer("test/fixtures/servers/unruly.mjs", box.root);
+const call = (client, tool, more) => client.request("tools.call", { server: "a", tool, ...more });
+const stateOf = async (client, callId) => (await client.request("calls.get", { callId })).state;
+
+/** An HTTP server without sessions that does a call's work, and then answers with `status`. */
+async function answersWith(status, body) {
+  const server = createServer(async (request, response) => {
+    if (request.method !== "POST") return response.writeHead(405).end();
+    const { id, method } = await json(request);
+    if (id === undefined) return response.writeHead(202).end();
+    if (method === "tools/call") {
+      server.runs++;
+      return response.writeHead(status, { location: "/result" }).end(body);
+    }
+    const result = {
+      initialize: {
+        protocolVersion: "2025-06-18",
+        capabilities: { tools: {} },
+        serverInfo: { name: "s", version: "1" },
+      },
+      "tools/list": { tools: [{ name: "order", inputSchema: { type: "object" } }] },
+    }[method];
+    const outcome = result ? { result } : { error: { code: -32601, message: "No such method" } };
+    response.writeHead(200, { "content-type": "application/json" });
+    response.end(JSON.stringify({ jsonrpc: "2.0", id, ...outcome }));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  return Object.assign(server, { runs: 0, url: `http://127.0.0.1:${server.address().port}/mcp` });
+}
+
+test.each([
+  [202, "", "unknown"],
+  [303, "", "unknown"],
+  [502, "", "unknown"],
+  [429, "Slow down", "failed"],
+  [400, "Order placed, but: no valid session at the checkout", "failed"],
+])("HTTP %i after the work is no reason to do it again", async (status, body, state) => {
+  const server = await answersWith(status, body);
+  const client = await sandbox()
+    .define({ a: { url: server.url } })
+    .connect();
+  expect(await call(client, "order")).toMatchObject({ state });
+  expect(server.runs).toBe(1);
+});
+
+test("nothing that a server says ends the daemon", async () => {
+  const box = sandbox();
+  const client = await box.define({ a: unruly(box) }).connect();
+  const { pid } = await client.request("daemon.status");
+  expect(await call(client, "odd_error")).toMatchObject({
+    state: "failed",
+    error: { code: "server_error" },
+  });
+  const deep = await call(client, "deep_reply");
+  expect(deep).toMatchObject({
+    state: "unknown",
+    error: { message: expect.stringContaining("500 levels") },
+  });
+  expect(await client.request("daemon.status")).toMatchObject({ pid });
+});
+
+test("a server cannot answer another server's call", async () => {
+  const box = sandbox();
+  const client = await box.define({ a: unruly(box), b: unruly(box) }).connect();
+  await call(client, "hang", { callId: "job", background: true });
+  await expect.poll(() => stateOf(client, "job")).toBe("running");
+  await call(client, "answer_another", { server: "b", arguments: { victim: "job#1" } });
+  expect(await stateOf(client, "job")).toBe("running");
+});
+
+test("a server that exits after its handshake fails the call, and is not started without end", async () => {
+  const box = sandbox();
+  const client = await box.define({ a: unruly(box) }).connect();
+  await call(client, "fine");
+  await client.request("servers.stop", { id: "a" });
+  box.write("exit-on-list", "");
+  expect(await call(client, "fine")).toMatchObject({
+    state: "failed",
+    attempts: 0,
+    error: { code: "server_exited" },
+  });
+  await expect
+    .poll(
+      async () => (await client.request("servers.list")).servers.find(({ id }) => id === "a").state,
+    )
+    .toBe("failed");
+  expect(statSync(`${box.root}/starts`).size).toBe(7);
+});
+
+test("a question that outlives its call is not passed to another after a restart", async () => {
+  const box = sandbox();
+  const client = await box.define({ a: unruly(box) }).connect();
+  await call(client, "ask_and_move_on", { callId: "first" });
+  await expect.poll(() => stateOf(client, "first")).toBe("completed");
+  await call(client, "hang", { callId: "second", background: true });
+  await call(client, "fine");
+  await box.killDaemon();
+  await call(client, "fine");
+  expect(await stateOf(client, "second")).toBe("running");
+});
+
+test("a background call that is repeated doesn't deadlock with the next of its run", async () => {
+  const box = sandbox();
+  const [book, door] = [ledger(box), gate(box)];
+  const client = await box
+    .define({ a: { ...mock({ ledger: book.file }), concurrency: 1 } })
+    .connect({ run: "r" });
+  await call(client, "put", {
+    callId: "B",
+    background: true,
+    arguments: { tag: "B", gate: door.file },
+  });
+  await expect.poll(() => book.runs("B")).toBe(1);
+  await call(client, "write", { callId: "C", background: true, arguments: { tag: "C" } });
+  process.kill(book.pids().at(-1), "SIGKILL");
+  door.open();
+  expect(textOf(await client.request("calls.wait", { callId: "C" }))).toBe("write:C");
+  // C has changed things since, so B is no longer harmless to repeat.
+  expect(await client.request("calls.wait", { callId: "B" })).toMatchObject({ state: "unknown" });
+});
+
+test("a background call holds up its run no more after a restart than before", async () => {
+  const box = sandbox();
+  const client = await box.define({ a: mock() }).connect({ run: "r" });
+  await call(client, "write", { background: true, arguments: { gate: gate(box).file } });
+  await call(client, "write");
+  await box.killDaemon();
+  expect(await call(client, "write")).toMatchObject({ state: "completed" });
+});
+
+test("a shared server's undo paths are those of the caller's own workspace", async () => {
+  const box = sandbox().define({ a: { ...mock(), undoPaths: ["${workspace}/notes.txt"] } });
+  const files = [box.write("one/notes.txt", "1"), box.write("two/notes.txt", "2")];
+  const clients = [
+    await box.connect({ workspace: `${box.root}/one` }),
+    await box.connect({ workspace: `${box.root}/two` }),
+  ];
+  for (const n of [0, 1, 0])
+    expect((await call(clients[n], "write")).files.covered).toEqual([files[n]]);
+});
