@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { JSONPath, Node } from "jsonc-parser";
 import { isObject } from "../common/json.ts";
-import { JsoncDocument } from "./jsonc.ts";
+import { JsoncDocument, membersOf } from "./jsonc.ts";
 import { editText } from "./text-file.ts";
 
 /** Edits a JSONC file through `setValue`. A broken file is refused and left as it is. */
@@ -16,10 +16,10 @@ export function editJsonc(
 
 /**
  * The text with `value` at `path`, or without that member for undefined. Only what differs is
- * rewritten, so comments and layout stay, also inside the value.
+ * rewritten, so comments and layout stay, also inside the value. `text` must be valid.
  */
 export function setValue(text: string, path: JSONPath, value: unknown): string {
-  const document = new JsoncDocument(text);
+  const document = new JsoncDocument(text, { valid: true });
   const node = document.nodeAt(path);
   if (value === undefined) return node ? removeAll(text, node, path) : text;
   if (!node) return add(document, path, value);
@@ -78,7 +78,9 @@ function add(document: JsoncDocument, path: JSONPath, value: unknown): string {
 /** An earlier member of the same name would otherwise take the place of the one removed. */
 function removeAll(text: string, node: Node, path: JSONPath): string {
   if (node.parent?.type !== "property") return remove(text, node);
-  return setValue(remove(text, node.parent), path, undefined);
+  const rest = remove(text, node.parent);
+  const namesakes = membersOf(node.parent.parent).filter(([key]) => key === path.at(-1));
+  return namesakes.length > 1 ? setValue(rest, path, undefined) : rest;
 }
 
 function remove(text: string, member: Node): string {

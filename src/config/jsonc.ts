@@ -1,5 +1,7 @@
 import { parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import type { JSONPath, Node, ParseError } from "jsonc-parser";
+import { nestsDeeperThan } from "../common/json-scan.ts";
+import { outlineOf } from "./jsonc-outline.ts";
 import { FileError } from "./text-file.ts";
 
 const MAX_DEPTH = 64;
@@ -27,11 +29,18 @@ export class JsoncDocument {
   readonly root: Node | undefined;
   /** The first thing that is wrong with the text, and its line. */
   readonly fault: string | undefined;
+  readonly #plain: unknown;
   #lineStarts: number[] | undefined;
 
-  constructor(text: string) {
+  /** A text that is known to be `valid`, as after an edit of ours, is not checked again. */
+  constructor(text: string, { valid = false } = {}) {
     this.text = text;
     const source = text.replace(/^\uFEFF/, " ");
+    if (!valid && !nestsDeeperThan(source, MAX_DEPTH)) this.#plain = plainJson(source);
+    if (valid || this.#plain !== undefined) {
+      this.root = outlineOf(source);
+      return;
+    }
     const tooDeep = offsetPastDepth(source);
     if (tooDeep !== undefined) {
       this.fault = `line ${this.lineAt(tooDeep)}: It nests more than ${MAX_DEPTH} levels deep.`;
@@ -48,6 +57,11 @@ export class JsoncDocument {
     const document = new JsoncDocument(text);
     if (document.fault !== undefined) throw new FileError(file, document.fault);
     return document;
+  }
+
+  /** The whole value, quickly. Unlike `valueAt`, it may round a number. */
+  get roughValue(): unknown {
+    return this.#plain ?? this.valueAt();
   }
 
   /** Of two members with one name the last counts, as in JSON.parse. */
@@ -108,7 +122,17 @@ export function membersOf(node: Node | undefined): [string, Node][] {
 
 function childOf(node: Node | undefined, step: string | number): Node | undefined {
   if (typeof step === "number") return node?.type === "array" ? node.children?.[step] : undefined;
-  return membersOf(node).findLast(([key]) => key === step)?.[1];
+  if (node?.type !== "object") return undefined;
+  return node.children?.findLast(({ children }) => children?.[1] && children[0]?.value === step)
+    ?.children?.[1];
+}
+
+function plainJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 function offsetPastDepth(text: string): number | undefined {

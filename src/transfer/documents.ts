@@ -34,7 +34,7 @@ export function parseDocument(text: string, file: string): HostDocument {
     : STARTS_AS_TOML.test(text.slice(0, 65_536));
   if (isToml) return { data: parseToml(text, file) };
   const json = JsoncDocument.parse(text, file);
-  const data = json.valueAt() ?? {};
+  const data = json.roughValue ?? {};
   if (isObject(data)) return { data, json };
   throw new FileError(file, 'line 1: It must be an object, such as {"mcpServers": {...}}.');
 }

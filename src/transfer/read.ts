@@ -84,10 +84,12 @@ function readListing(
     if (!Array.isArray(servers) || servers.length > 0) problems.push({ file, message });
     return;
   }
+  if (Object.keys(servers).length === 0) return;
   const node = json?.nodeAt(root);
   if (json && node) skipped.push(...json.duplicates(node).map((message) => ({ file, message })));
-
-  for (const [id, raw] of Object.entries(servers)) {
+  // A long id or a version among the arguments keeps its digits.
+  const exact = json && node ? objectAt(json.valueOf(node)) : servers;
+  for (const [id, raw] of Object.entries(exact)) {
     if (!isObject(raw) && isIgnoredField(id)) continue;
     const path = [...root, id];
     if (project !== undefined && !isFolder(project)) {

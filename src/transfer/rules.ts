@@ -51,8 +51,11 @@ export class HostRules {
 type Read = (file: string) => JsonObject;
 
 /** The key under which Claude Code's user file keeps a project. */
-export const projectKey = (data: JsonObject, project: string): string =>
-  Object.keys(objectAt(data, "projects")).find((dir) => real(dir) === project) ?? project;
+export function projectKey(data: JsonObject, project: string): string {
+  const projects = objectAt(data, "projects");
+  if (Object.hasOwn(projects, project)) return project;
+  return Object.keys(projects).find((dir) => real(dir) === project) ?? project;
+}
 
 function rulesFor(id: string, origin: Origin, read: Read): Rules {
   if (origin.host === "claude-code") return claudeCode(id, origin, read);

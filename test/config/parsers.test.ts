@@ -1,10 +1,12 @@
 import { chmodSync, lstatSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
+import { parseTree } from "jsonc-parser";
 import { describe, expect, test } from "vitest";
 import { UserError } from "../../src/common/errors.ts";
 import { compactEntry, respell } from "../../src/config/compact.ts";
 import { editJsonc, setValue } from "../../src/config/jsonc-edit.ts";
+import { outlineOf } from "../../src/config/jsonc-outline.ts";
 import { JsoncDocument } from "../../src/config/jsonc.ts";
 import { fileNameOf, idFault, idOfFileName } from "../../src/config/layout.ts";
 import { normaliseEntry } from "../../src/config/normalise.ts";
@@ -54,6 +56,18 @@ describe("the JSONC reader", () => {
         expect(read(mark + handWritten(value, between, commas))).toEqual(value);
       },
     );
+  });
+
+  test("outlines a text with the nodes that a full parse gives", () => {
+    const shape = ({ type, offset, length, children, parent }) => [
+      [type, offset, length, parent?.offset],
+      children?.map(shape),
+    ];
+    check(json, gaps, fc.boolean(), (value, between, commas) => {
+      const text = handWritten(value, between, commas);
+      const full = parseTree(text, [], { allowTrailingComma: true });
+      expect(shape(outlineOf(text))).toEqual(shape(full));
+    });
   });
 
   test("names a line for a file cut off anywhere, and quotes none of it", () => {
