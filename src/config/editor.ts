@@ -104,7 +104,12 @@ export class ConfigEditor {
     return found;
   }
 
-  remove(workspace: Workspace, kind: Kind, id: string, space?: EditableSpace): Place {
+  remove<K extends Kind>(
+    workspace: Workspace,
+    kind: K,
+    id: string,
+    space?: EditableSpace,
+  ): Found<K> {
     const { writer, found } = this.#existing(workspace, kind, id, space);
     writer.remove(found);
     return found;

@@ -148,3 +148,17 @@ test("a server that takes no login says what it takes instead", async () => {
   expect(await said("keyed")).toContain("add that as a header");
   expect((await box.cli(["logout", "open"])).stdout).toContain("not logged in");
 });
+
+test("removing the last entry that uses a login ends that login", async () => {
+  const { box, server, client } = await setUp();
+  const definition = { url: server.url };
+  const other = await box.connect({ workspace: box.mkdir("other") });
+  await other.request("servers.add", { id: "docs", definition, space: "workspace" });
+  await logIn(client, "docs");
+
+  expect(await box.json(["remove", "docs"])).toMatchObject({ login: "kept" });
+  expect(await outcome(other, "docs")).toBe("completed");
+  expect(await other.request("servers.remove", { id: "docs" })).toMatchObject({ login: "ended" });
+  await client.request("servers.add", { id: "docs", definition });
+  expect(await outcome(client, "docs")).toBe("login_required");
+});

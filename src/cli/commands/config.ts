@@ -5,7 +5,7 @@ import type { Context } from "../context.ts";
 import { usageError } from "../exit-status.ts";
 import { spaceOption } from "../input/options.ts";
 import { shortPath } from "../terminal/format.ts";
-import { note, print } from "../terminal/output.ts";
+import { note, print, warn } from "../terminal/output.ts";
 import { confirm } from "../terminal/prompt.ts";
 import { pendingTrustLines } from "../views/definitions.ts";
 
@@ -20,11 +20,19 @@ export function register(program: Command, context: Context): void {
     .addOption(spaceOption("which entry to remove (default: the one in force)"))
     .action(async (id: string, { space }: Pick<Params<"servers.remove">, "space">) => {
       const removed = await context.client.request("servers.remove", { id, space });
-      context.show(removed, ({ file, uncovered }) => [
+      context.show(removed, ({ file, uncovered, login, loginError }) => [
         `Removed ${id} (${shortPath(file)}).`,
         uncovered &&
           `The ${uncovered.space} entry of that name now applies: ${shortPath(uncovered.file)}.`,
+        login === "ended" && "Logged out of it.",
+        login === "kept" && !loginError && "Its login stays, as another entry may use it.",
       ]);
+      if (removed.loginError) {
+        warn(
+          `Its login is still stored. ${removed.loginError.message}`,
+          "To end it, add the server again and run `mcpkeep logout`.",
+        );
+      }
     });
 
   for (const enabled of [true, false]) {

@@ -1,4 +1,3 @@
-import type { Site } from "../../auth/model.ts";
 import { siteOf } from "../../auth/oauth.ts";
 import { errorInfo, UserError } from "../../common/errors.ts";
 import { shellWord } from "../../common/shell.ts";
@@ -10,9 +9,10 @@ import type { authMethods, LoginStatus } from "../../ipc/methods/auth.ts";
 import { serverFetch } from "../../supervisor/http-fetch.ts";
 import type { HandlersOf, Services } from "../services.ts";
 import type { Session } from "../session.ts";
+import { httpServers, logOut } from "./logouts.ts";
 
 export function authHandlers(services: Services): HandlersOf<typeof authMethods> {
-  const { access, config, resolver, supervisor } = services;
+  const { access, config, resolver } = services;
   const { secrets, oauth } = services.auth;
   followCredentials(services);
 
@@ -28,30 +28,6 @@ export function authHandlers(services: Services): HandlersOf<typeof authMethods>
       return site ? await oauth.status(site) : loggedOut;
     } catch (error) {
       return { ...loggedOut, error: errorInfo(error) };
-    }
-  };
-
-  const httpServers = (session: Session): ConfiguredServer[] =>
-    access.servers(session).filter(({ entry }) => entry.transport.type === "http");
-
-  /** The next login may be another account's. Done first, so that the goodbye has a token. */
-  const endSessions = async (session: Session, site: Site): Promise<void> => {
-    const login = await oauth.logins.find(site);
-    if (!login) return;
-    // A session that the last daemon left has no instance yet.
-    const configured = await Promise.all(
-      httpServers(session).map((server) => resolver.resolve(server, session).catch(() => [])),
-    );
-    for (const server of [
-      ...supervisor.instances.map((each) => each.server),
-      ...configured.flat(),
-    ]) {
-      const other = siteOf(server);
-      if (!other || (await oauth.logins.find(other)) !== login) continue;
-      const instance = supervisor.find(server.identity);
-      if (instance?.busy) instance.retire();
-      else await instance?.stop();
-      supervisor.connector.forgetSession(server);
     }
   };
 
@@ -100,13 +76,12 @@ export function authHandlers(services: Services): HandlersOf<typeof authMethods>
       const server = await resolver.resolve(defined(session, id), session);
       const site = siteOf(server);
       if (!site) throw takesNoLogin(server);
-      await endSessions(session, site);
-      return { id, ...(await oauth.logout(site)) };
+      return { id, ...(await logOut(services, session, site)) };
     },
 
     "auth.status": async ({ id }, session) => {
       config.refresh(session.workspace);
-      const servers = id === undefined ? httpServers(session) : [defined(session, id)];
+      const servers = id === undefined ? httpServers(services, session) : [defined(session, id)];
       return { servers: await Promise.all(servers.map((server) => statusOf(session, server))) };
     },
   };

@@ -10,6 +10,7 @@ import type { configMethods } from "../../ipc/methods/config.ts";
 import type { Result } from "../../ipc/methods/index.ts";
 import type { HandlersOf, Services } from "../services.ts";
 import type { Session } from "../session.ts";
+import { logOutRemoved } from "./logouts.ts";
 import { inspect } from "../status.ts";
 
 export function configHandlers(services: Services): HandlersOf<typeof configMethods> {
@@ -59,12 +60,18 @@ export function configHandlers(services: Services): HandlersOf<typeof configMeth
     "servers.update": (update, session) =>
       discover(session, editor.updateServer(session.workspace, update)),
 
-    "servers.remove": ({ id, space }, { workspace }) => {
+    "servers.remove": async ({ id, space }, session) => {
+      const { workspace } = session;
       const before = editor.remove(workspace, "server", id, space);
       const now = config.view(workspace).servers.get(id);
       const stronger = before.space === "user" && now?.space === "workspace";
       const uncovered = now && !stronger ? { space: now.space, file: now.file } : undefined;
-      return { id, file: before.file, uncovered };
+      return {
+        id,
+        file: before.file,
+        uncovered,
+        ...(await logOutRemoved(services, session, before)),
+      };
     },
 
     "servers.setEnabled": ({ id, enabled }, { workspace }) => ({

@@ -51,12 +51,14 @@ export const configMethods = {
     result: saved,
   },
   "servers.remove": {
-    summary: "Removes the entry in force, or the one in `space`.",
+    summary: "Removes the entry in force, or the one in `space`, and logs out of it.",
     params: z.strictObject({ id, space: editableSpace.optional() }),
     result: z.object({
       id,
       file,
       uncovered: z.object({ space, file }).optional().describe("The entry that now applies"),
+      login: z.enum(["ended", "kept"]).optional().describe("Kept where another entry may use it"),
+      loginError: errorInfo.optional().describe("Why its login could not be ended"),
     }),
   },
   "servers.setEnabled": {
