@@ -21,7 +21,7 @@ const OAUTH_FIELDS =
 /** Throws a UserError for an entry that can't be taken. */
 export function convert(id: string, raw: unknown, origin: Origin): Converted {
   const [notes, lacks]: [string[], string[]] = [[], []];
-  const translator = new Translator(origin);
+  const translator = new Translator(origin, objectAt(flatten(objectAt(raw)), "env"));
   const prepare = (given: JsonObject): JsonObject => {
     const { headersHelper, sandbox, sandboxEnabled, ...fields } = flatten(given);
     if (headersHelper) lacks.push('mcpkeep runs no "headersHelper". Give it "headers" instead.');

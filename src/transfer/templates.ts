@@ -1,5 +1,6 @@
 // From a host's variables to ours.
 import { dirname, isAbsolute, relative, resolve } from "node:path";
+import type { JsonObject } from "../common/json.ts";
 import { closingBrace, escapeTemplate, parseTemplate } from "../config/variables.ts";
 import { type Dialect, type Form, HOSTS } from "./hosts.ts";
 import { real } from "./locations.ts";
@@ -25,9 +26,12 @@ export class Translator {
   /** What looks like a variable, and was none to the host. */
   readonly literals = new Set<string>();
   readonly #origin: Origin;
+  readonly #ownEnv: JsonObject;
   readonly #dialect: Dialect | undefined;
 
-  constructor(origin: Origin) {
+  /** `ownEnv` is what the entry itself sets. */
+  constructor(origin: Origin, ownEnv: JsonObject) {
+    this.#ownEnv = ownEnv;
     this.#origin = origin;
     this.#dialect = origin.host && HOSTS[origin.host];
   }
@@ -118,8 +122,11 @@ export class Translator {
 
   /** A server may do without a setting. Without its address or token, an error says more. */
   #variable(variable: string, written: string, field: string): string {
-    const { host } = this.#origin;
-    const unset = host === "gemini" && field !== "env" ? "literal" : this.#dialect?.unset;
+    const { host, certain } = this.#origin;
+    // A wrapper such as mcp-remote fills in its arguments from the entry's own variables.
+    const isServers = !certain && field === "args" && Object.hasOwn(this.#ownEnv, variable);
+    const stays = isServers || (host === "gemini" && field !== "env");
+    const unset = stays ? "literal" : this.#dialect?.unset;
     if (unset === undefined || (field !== "env" && field !== "args")) return `\${${variable}}`;
     return `\${${variable}:-${unset === "empty" ? "" : escapeTemplate(written)}}`;
   }
