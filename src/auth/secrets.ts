@@ -31,12 +31,23 @@ export class Secrets extends EventEmitter<{ change: [name: string] }> {
     return value;
   }
 
-  async set(name: string, value: string): Promise<void> {
-    check(name, value);
-    this.#redactor.learn([value]);
-    const before = await this.#vault.get(PREFIX + name).catch(() => undefined);
-    await this.#vault.set({ [PREFIX + name]: value });
-    if (value !== before) this.emit("change", name);
+  set(name: string, value: string): Promise<void> {
+    return this.setAll(new Map([[name, value]]));
+  }
+
+  /** In one write: all of them are stored, or none. */
+  async setAll(values: ReadonlyMap<string, string>): Promise<void> {
+    const changed: string[] = [];
+    for (const [name, value] of values) requireStorable(name, value);
+    this.#redactor.learn([...values.values()]);
+    for (const [name, value] of values) {
+      const before = await this.#vault.get(PREFIX + name).catch(() => undefined);
+      if (value !== before) changed.push(name);
+    }
+    await this.#vault.set(
+      Object.fromEntries([...values].map(([name, value]) => [PREFIX + name, value])),
+    );
+    for (const name of changed) this.emit("change", name);
   }
 
   /** Returns whether there was such a secret. Needs no keychain. */
@@ -69,7 +80,7 @@ export class Secrets extends EventEmitter<{ change: [name: string] }> {
   }
 }
 
-function check(name: string, value: string): void {
+export function requireStorable(name: string, value: string): void {
   if (!NAME.test(name)) {
     // Not quoted: it may be the value, given in the wrong place.
     throw new UserError("invalid_secret", "That is no name for a secret.", {

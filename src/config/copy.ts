@@ -41,9 +41,9 @@ export function copyDefinitions(
     }
     if ("transport" in value) {
       const entry = moved(value, source, to, workspace);
-      writer.write(place, entry, (old) => respell(entry, old));
+      writer.stage(place, entry, (old) => respell(entry, old));
     } else {
-      writer.write(place, value, (old) => respellRole(value, old));
+      writer.stage(place, value, (old) => respellRole(value, old));
     }
     return { kind, id: newId, file: place.file };
   };
@@ -51,7 +51,9 @@ export function copyDefinitions(
   if (id !== undefined) {
     const source = writer.find("server", id, from);
     if (!source) throw unknownServer(config.view(workspace), id);
-    return { copied: [copy(source, as)], skipped: [] };
+    const copied = [copy(source, as)];
+    writer.commit();
+    return { copied, skipped: [] };
   }
   if (from === undefined || from === to || as !== undefined) {
     throw new UserError(
@@ -75,6 +77,7 @@ export function copyDefinitions(
       }
     }
   }
+  writer.commit();
   return outcome;
 }
 

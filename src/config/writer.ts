@@ -11,6 +11,7 @@ import { fileNameOf, idFault } from "./layout.ts";
 import type { Kind } from "./model.ts";
 import { SERVER_ROOTS, type Definition } from "./readings.ts";
 import { FileError, removeFile } from "./text-file.ts";
+import type { Trustable } from "./trust.ts";
 
 /** Where a definition stands, or will. */
 export interface Place {
@@ -35,6 +36,7 @@ export type Found<K extends Kind> = Place & Definition<Values[K]> & { trusted: b
 export class Writer {
   readonly #config: Config;
   readonly #workspace: string | undefined;
+  readonly #toTrust: Trustable[] = [];
 
   constructor(config: Config, workspace: string | undefined) {
     this.#config = config;
@@ -49,7 +51,7 @@ export class Writer {
 
   /** The strongest definition with this id, in one space or in all. */
   find<K extends Kind>(kind: K, id: string, space?: Space): Found<K> | undefined {
-    const found = this.#list(kind, space).findLast((definition) => definition.id === id);
+    const found = this.#list(kind, space, id).at(-1);
     return found && this.#withTrust(found);
   }
 
@@ -60,7 +62,10 @@ export class Writer {
     const { list, folders } = this.filesOf(space).layout;
     const name = fileNameOf(id);
     const file = name === undefined ? undefined : join(folders[kind], name);
-    this.#config.refresh(this.#workspace, file);
+    // The file may have come or gone since the space was read.
+    if (file !== undefined && existsSync(file) !== (this.find(kind, id, space)?.file === file)) {
+      this.#config.refresh(this.#workspace, file);
+    }
     if (kind === "server") this.#requireReadable(space, list);
     const found = this.find(kind, id, space);
     if (found) return { ...found, exists: true };
@@ -75,14 +80,25 @@ export class Writer {
    * Writes what `spell` makes of the JSON now at `place`. Trust goes to `trusted`, the definition
    * that the caller means to result, so a concurrent change by someone else gains none.
    */
-  write(place: Place, trusted: Entry | Role | undefined, spell: (old: unknown) => unknown): void {
+  write(...change: Parameters<Writer["stage"]>): void {
+    this.stage(...change);
+    this.commit();
+  }
+
+  /** As `write`, for one of many: the space and its trust follow once, with `commit`. */
+  stage(place: Place, trusted: Entry | Role | undefined, spell: (old: unknown) => unknown): void {
     const { space, id, file, path } = requireEditable(place);
-    const owner = space === "workspace" && trusted ? this.#workspace : undefined;
-    if (owner !== undefined) this.#config.trust.requireWritable();
+    const value = space === "workspace" ? trusted : undefined;
+    if (value) this.#config.trust.requireWritable();
     editJsonc(file, (document) => setValue(document.text, path, spell(document.valueAt(path))));
-    if (owner !== undefined && trusted)
-      this.#config.trust.grant(owner, [{ id, file, value: trusted }]);
-    this.#config.refresh(this.#workspace, file);
+    if (value) this.#toTrust.push({ id, file, value });
+  }
+
+  commit(): void {
+    if (this.#workspace !== undefined && this.#toTrust.length > 0) {
+      this.#config.trust.grant(this.#workspace, this.#toTrust.splice(0));
+    }
+    this.#config.refresh(this.#workspace);
   }
 
   remove(place: Place): void {
@@ -111,16 +127,22 @@ export class Writer {
     });
   }
 
-  #list<K extends Kind>(kind: K, only: Space | undefined): Omit<Found<K>, "trusted">[] {
+  #list<K extends Kind>(
+    kind: K,
+    only: Space | undefined,
+    id?: string,
+  ): Omit<Found<K>, "trusted">[] {
     return this.#config
       .layers(this.#workspace)
       .filter(({ space }) => only === undefined || space === only)
       .flatMap(({ space, servers, roles }) =>
-        ((kind === "server" ? servers : roles) as Definition<Values[K]>[]).map((found) => ({
-          ...found,
-          kind,
-          space,
-        })),
+        ((kind === "server" ? servers : roles) as Definition<Values[K]>[])
+          .filter((found) => id === undefined || found.id === id)
+          .map((found) => ({
+            ...found,
+            kind,
+            space,
+          })),
       );
   }
 

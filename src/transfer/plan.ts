@@ -82,7 +82,8 @@ function planSpace(
   for (const candidate of candidates) {
     const { id, entry, origin } = candidate;
     const fingerprint = keyed(essenceOf(entry));
-    const earlier = receipts.find(({ sources }) => sources.includes(sourceKey(candidate)));
+    const source = sourceKey(candidate);
+    const earlier = receipts.find(({ sources }) => sources.includes(source));
     if (earlier && earlier.fingerprint !== fingerprint) {
       const message = `It has changed since it was imported, and ours is kept. To take it anew, run \`mcpkeep remove ${shellWord(earlier.id)}\` and import again.`;
       problems.push({ file: origin.file, server: id, message });

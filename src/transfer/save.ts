@@ -1,6 +1,6 @@
 // Carries out an import. Secrets go first and entries last, so that a repeat finishes what failed.
 import { setImmediate as otherWork } from "node:timers/promises";
-import type { Secrets } from "../auth/secrets.ts";
+import { requireStorable, type Secrets } from "../auth/secrets.ts";
 import { UserError } from "../common/errors.ts";
 import { compactEntry } from "../config/compact.ts";
 import type { Config } from "../config/config.ts";
@@ -19,52 +19,81 @@ interface Outcome {
 
 export async function save({ config, secrets }: Deps, plan: Planned[]): Promise<Outcome> {
   const failures = new Map<Planned, UserError>();
-  const attempt = async (planned: Planned, step: () => unknown): Promise<void> => {
+  /** Gives the failure, which then holds back each of these entries. */
+  const attempt = async (
+    entries: Planned[],
+    step: () => unknown,
+  ): Promise<UserError | undefined> => {
     await otherWork();
     try {
-      await step();
+      return void (await step());
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      failures.set(planned, error);
+      for (const planned of entries) failures.set(planned, error);
+      return error;
     }
   };
 
-  const ready = new Map<Planned, Entry>();
-  let storeFailure: UserError | undefined;
-  for (const planned of plan) {
-    await attempt(planned, async () => {
-      // A keychain that hangs is waited for once.
-      if (storeFailure && secretsIn(planned.entry).length > 0) throw storeFailure;
-      ready.set(planned, await withSecretsStored(secrets, planned));
-    });
-    if (failures.get(planned)?.code !== "invalid_secret") storeFailure ??= failures.get(planned);
-  }
+  const referring = new Map<Planned, Entry>();
+  const withSecrets = plan.filter(({ entry }) => secretsIn(entry).length > 0);
+  const fresh = new Map<string, string>();
+  const storeFailure = await attempt(withSecrets, async () => {
+    if (withSecrets.length === 0) return;
+    const stored = new Set(secrets.list().map(({ name }) => name));
+    for (const planned of withSecrets) {
+      await attempt([planned], async () =>
+        referring.set(planned, await withReferences(planned, { secrets, stored, fresh })),
+      );
+    }
+    if (fresh.size > 0) await secrets.setAll(fresh);
+  });
 
-  replaceReceipts(config, [...ready.keys()], [...ready.keys()]);
-  for (const [planned, entry] of ready) await attempt(planned, () => write(config, planned, entry));
+  const ready = plan.filter((planned) => !failures.has(planned));
+  replaceReceipts(config, ready, ready);
+  for (const workspace of new Set(ready.map((planned) => planned.workspace))) {
+    const writer = new Writer(config, workspace);
+    const own = ready.filter((planned) => planned.workspace === workspace);
+    for (const planned of own) {
+      await attempt([planned], () =>
+        stage(writer, planned, referring.get(planned) ?? planned.entry),
+      );
+    }
+    writer.commit();
+  }
   replaceReceipts(
     config,
-    [...ready.keys()].filter((planned) => failures.has(planned)),
+    ready.filter((planned) => failures.has(planned)),
     [],
   );
   return { failures, storeFailure };
 }
 
+interface Names {
+  secrets: Secrets;
+  stored: ReadonlySet<string>;
+  /** What this import is going to store. */
+  fresh: Map<string, string>;
+}
+
 /** A stored secret is never replaced: its name is reused only for the very same value. */
-async function withSecretsStored(
-  secrets: Secrets,
+async function withReferences(
   { id, workspace, entry }: Planned,
+  { secrets, stored, fresh }: Names,
 ): Promise<Entry> {
   const names = new Map<string, string>();
   for (const secret of secretsIn(entry)) {
     if (names.has(secret.value)) continue;
     const stem = secretName(scopeOf(workspace), id, secret);
-    const stored = new Map<string, string | undefined>();
-    for (const { name } of secrets.list()) {
-      if (name.startsWith(stem)) stored.set(name, await secrets.get(name).catch(() => undefined));
+    const values = new Map<string, string | undefined>();
+    for (const name of stored) {
+      if (name.startsWith(stem)) values.set(name, await secrets.get(name).catch(() => undefined));
     }
-    const name = firstFree(stem, (at) => !stored.has(at) || stored.get(at) === secret.value);
-    if (!stored.has(name)) await secrets.set(name, secret.value);
+    const name = firstFree(
+      stem,
+      (at) => (stored.has(at) ? values.get(at) : (fresh.get(at) ?? secret.value)) === secret.value,
+    );
+    requireStorable(name, secret.value);
+    if (!stored.has(name)) fresh.set(name, secret.value);
     names.set(secret.value, name);
   }
   return replaceSecrets(entry, ({ value }) => `\${secret:${names.get(value)}}`);
@@ -85,14 +114,13 @@ function replaceReceipts(config: Config, old: Planned[], fresh: Planned[]): void
   ]);
 }
 
-function write(config: Config, planned: Planned, entry: Entry): void {
+function stage(writer: Writer, planned: Planned, entry: Entry): void {
   const { id, workspace } = planned;
-  const writer = new Writer(config, workspace);
   const place = writer.placeFor("server", id, workspace === undefined ? "user" : "workspace");
   if (place.exists) {
     throw new UserError("already_exists", `${place.file} appeared meanwhile.`, {
       hint: "Import again.",
     });
   }
-  writer.write(place, isPersonsOwn(planned) ? entry : undefined, () => compactEntry(entry));
+  writer.stage(place, isPersonsOwn(planned) ? entry : undefined, () => compactEntry(entry));
 }

@@ -241,3 +241,21 @@ test("a wrong name, a folder and a broken file are each explained", async () => 
     expect([code, stdout + stderr]).toEqual([2, expect.stringContaining(words)]);
   }
 });
+
+test("an argument that a wrapper fills in from the entry's own env reaches it as written", async () => {
+  const box = sandbox();
+  const remote = { ...withArgs("--", "Authorization:${AUTH}"), env: { AUTH: "Bearer abc123def" } };
+  await box.json(["import", box.write("backup.txt", { mcpServers: { remote } })]);
+  const { args, env } = await reportOf(box, "remote");
+  expect([args.at(-1), env.AUTH]).toEqual(["Authorization:${AUTH}", "Bearer abc123def"]);
+});
+
+test("entries whose secrets would get one name each keep their own value", async () => {
+  const box = sandbox();
+  const entry = (TOKEN) => ({ ...mock(), env: { TOKEN } });
+  const mcpServers = { "a b": entry("first-value"), "a-b": entry("second-value") };
+  box.write("user/.claude.json", { projects: { [box.workspace]: { mcpServers } } });
+  await box.json(["import"]);
+  expect((await reportOf(box, "a b")).env.TOKEN).toBe("first-value");
+  expect((await reportOf(box, "a-b")).env.TOKEN).toBe("second-value");
+});
