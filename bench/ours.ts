@@ -3,7 +3,6 @@ import { connect } from "node:net";
 import { CLI } from "../test/support/sandbox.ts";
 import { type Arena, type Contender, runNode, startNode } from "./contender.ts";
 import {
-  freePort,
   INITIALIZE,
   INITIALIZED,
   overHttp,
@@ -48,8 +47,9 @@ export async function ours(arena: Arena): Promise<Contender[]> {
     arguments: { message },
   });
 
-  const gateway = startNode(arena, [CLI, "mcp", "--json", "--http", String(await freePort())]);
-  const { url, token } = JSON.parse(String((await once(gateway.stdout, "data"))[0]));
+  const token = (await runNode(arena, [CLI, "mcp", "--print-token"])).trim();
+  const gateway = startNode(arena, [CLI, "mcp", "--json", "--http", "0"]);
+  const { url } = JSON.parse(String((await once(gateway.stdout, "data"))[0]));
   const http = await until(() => overHttp(url, { authorization: `Bearer ${token}` }));
   return [
     {
