@@ -9,6 +9,8 @@ import type { Publisher } from "../ipc/shapes/plugin.ts";
 const HEADER = "MCPB_SIG_V1";
 const FOOTER = "MCPB_SIG_END";
 const END_OF_ZIP = "PK\x05\x06";
+/** That record ends in the 16-bit length of the comment that follows it. */
+const END_OF_ZIP_BYTES = 22;
 const MAX_BLOCK_BYTES = 128 * 1024;
 
 const MESSAGE_DIGEST = "1.2.840.113549.1.9.4";
@@ -32,7 +34,7 @@ export async function takeSignature(
   const signed = block.cms && readCms(block.cms);
   if (!signed) throw refusal("its signature is damaged or cut off");
 
-  await file.truncate(block.start);
+  await cutOff(file, block.start);
   const hash = createHash(signed.hash);
   const chunks = file.createReadStream({ start: 0, autoClose: false, highWaterMark: MIB });
   for await (const chunk of chunks) hash.update(chunk as Buffer);
@@ -41,6 +43,20 @@ export async function takeSignature(
   }
   if (await lastBlock(file)) throw refusal("it was signed again on top of an earlier signature");
   return signed.publisher;
+}
+
+/**
+ * Some versions of `mcpb sign` declare the block as the zip's comment, after they have signed the zip.
+ * That is undone, so that the file is again what was signed.
+ */
+async function cutOff(file: FileHandle, start: number): Promise<void> {
+  const { size } = await file.stat();
+  const end = Buffer.alloc(END_OF_ZIP_BYTES);
+  await file.read(end, 0, end.length, Math.max(0, start - end.length));
+  const isComment =
+    end.indexOf(END_OF_ZIP) === 0 && end.readUInt16LE(end.length - 2) === size - start;
+  await file.truncate(isComment ? start - 2 : start);
+  if (isComment) await file.appendFile(Buffer.alloc(2));
 }
 
 /** The block that follows the zip. It has no `cms` unless its length and footer are right. */

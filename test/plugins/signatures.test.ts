@@ -61,6 +61,25 @@ test("a bundle that was changed after signing is refused, whatever the flags", a
   expect(folders()).toEqual([]);
 });
 
+test("a signature that is declared as the zip's comment holds, and covers every other byte", async () => {
+  const { box, signer, signed, install, report } = await rig();
+  const file = await signed();
+  const declaring = (excess) => (bytes) => {
+    const header = bytes.lastIndexOf("MCPB_SIG_V1");
+    bytes.writeUInt16LE(bytes.length - header + excess, header - 2);
+  };
+  const declared = altered(box, file, declaring(0));
+  for (const bad of [
+    altered(box, file, declaring(1)),
+    altered(box, declared, replacing("1.0.0", "6.6.6")),
+  ])
+    await expect(install(bad, { allowUnsigned: true })).rejects.toMatchObject({
+      code: "bad_signature",
+    });
+  expect((await install(declared)).publisher.key).toBe(signer.key);
+  expect((await report()).edition).toBe("1.0.0");
+});
+
 test("an update by another key waits for trust in that very key", async () => {
   const { box, signer, signed, install, report } = await rig();
   await install(await signed());
