@@ -18,6 +18,7 @@ import { locate } from "./source.ts";
 /** How long the last inspected bundle is kept, so that installing it needs no second download. */
 const REVIEW_MS = 600_000;
 const FOLDER = /^[\w-]+\.[\da-f]{12}$/;
+const SECRET = /^plugin\.[\w-]+\.[\da-f]{12}$/;
 
 /** Which bundle: a path or URL, a name in the library, or the successor of an installed plugin. */
 interface Wanted {
@@ -87,7 +88,7 @@ export class Installer {
       try {
         await archive.unpack(folder, manifest.program && join(".", manifest.program));
         if (old) await carryOwnFiles(installed.folderOf(old), folder);
-        return await this.#commit(record, old, kept);
+        return await this.#commit(record, kept);
       } catch (error) {
         await rm(folder, { recursive: true, force: true });
         throw error;
@@ -100,27 +101,38 @@ export class Installer {
     return this.#changes.add(async () => {
       const old = this.#deps.installed.require(name);
       const settings = settle(old.manifest, old.settings, given, cwd);
-      return this.#commit({ ...old, settings }, old, old.settings);
+      return this.#commit({ ...old, settings }, old.settings);
     });
   }
 
   remove(name: string): Promise<void> {
     return this.#changes.add(async () => {
-      const { settings } = this.#deps.installed.require(name);
+      this.#deps.installed.require(name);
       this.#deps.installed.save(name, undefined);
-      this.#removeSecrets(settings, []);
     });
   }
 
-  /** Removes the folders that are neither installed nor needed: old versions, and what a crash left. */
-  sweep(isNeeded: (folder: string) => boolean): Promise<void> {
-    const { installed, log } = this.#deps;
+  /**
+   * Removes the folders and secrets, each by its name, that are neither installed nor needed: those
+   * of old versions and settings, and what a crash left.
+   */
+  sweep(isNeeded: (name: string) => boolean): Promise<void> {
+    const { installed, secrets, log } = this.#deps;
     const change = async (): Promise<void> => {
-      const names = (await readdir(installed.dir)).filter((name) => FOLDER.test(name));
-      const kept = installed.records.map((record) => installed.folderOf(record));
-      for (const folder of names.map((name) => installed.folderOf({ folder: name })))
-        if (!kept.includes(folder) && !isNeeded(folder))
-          await rm(folder, { recursive: true, force: true });
+      const kept = installed.records.flatMap(({ folder, settings }) => [
+        folder,
+        ...secretsOf(settings),
+      ]);
+      const unused = (names: string[], form: RegExp): string[] =>
+        names.filter((name) => form.test(name) && !kept.includes(name) && !isNeeded(name));
+      this.#removeSecrets(
+        unused(
+          secrets.list().map(({ name }) => name),
+          SECRET,
+        ),
+      );
+      for (const folder of unused(await readdir(installed.dir), FOLDER))
+        await rm(installed.folderOf({ folder }), { recursive: true, force: true });
     };
     return this.#changes
       .add(change)
@@ -151,11 +163,7 @@ export class Installer {
   }
 
   /** Moves the sensitive values to the secret store, then saves the record. */
-  async #commit(
-    record: Installation,
-    old: Installation | undefined,
-    kept: StoredSetting[],
-  ): Promise<Plugin> {
+  async #commit(record: Installation, kept: StoredSetting[]): Promise<Plugin> {
     const { installed, secrets } = this.#deps;
     const { manifest } = record;
     const sensitive = formOf(manifest, kept).filter((setting) => setting.sensitive);
@@ -177,17 +185,15 @@ export class Installer {
       }
       installed.save(manifest.name, { ...record, settings });
     } catch (error) {
-      this.#removeSecrets(settings, kept);
+      this.#removeSecrets(secretsOf(settings).filter((name) => !secretsOf(kept).includes(name)));
       throw error;
     }
-    this.#removeSecrets(old?.settings ?? [], settings);
     return installed.describe({ ...record, settings });
   }
 
-  #removeSecrets(of: StoredSetting[], except: StoredSetting[]): void {
+  #removeSecrets(names: string[]): void {
     const { secrets, log } = this.#deps;
-    const spared = secretsOf(except);
-    for (const name of secretsOf(of).filter((found) => !spared.includes(found))) {
+    for (const name of names) {
       try {
         secrets.remove(name);
       } catch (error) {

@@ -1,7 +1,7 @@
 // Many servers keep their data beside their code. An update must not lose it.
+import { lstatSync } from "node:fs";
 import { link, lstat, mkdir, readdir, utimes } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf } from "../common/errors.ts";
 import { isMissing } from "../config/text-file.ts";
 
 /** The time that every unpacked file is given. A file with any other was written by the plugin. */
@@ -11,10 +11,20 @@ const CACHES = new Set([".venv", "__pycache__", "node_modules"]);
 
 export const markShipped = (file: string): Promise<void> => utimes(file, SHIPPED, SHIPPED);
 
-/** As hard links, so that what a call still writes to them on the old version is kept too. */
+/**
+ * As hard links, so that what a call still writes to them on the old version is kept too. Where the
+ * new version has something of the same name, that wins, and the old one gets a number.
+ */
 export async function carryOwnFiles(from: string, to: string): Promise<void> {
   for (const found of (await readdir(from, { withFileTypes: true }).catch(passOver)) ?? []) {
-    const [source, target] = [join(from, found.name), join(to, found.name)];
+    const source = join(from, found.name);
+    const isTaken = (path: string): boolean => {
+      const there = lstatSync(path, { throwIfNoEntry: false });
+      return there !== undefined && !(there.isDirectory() && found.isDirectory());
+    };
+    let target = join(to, found.name);
+    for (let number = 1; isTaken(target); number++)
+      target = join(to, `${found.name}.old-${number}`);
     const carry = async (): Promise<void> => {
       if ((await lstat(source)).mtime.getTime() === SHIPPED.getTime()) return;
       await mkdir(to, { recursive: true, mode: 0o700 });
@@ -25,8 +35,8 @@ export async function carryOwnFiles(from: string, to: string): Promise<void> {
   }
 }
 
-/** A file may have gone meanwhile, and the new version's own files win. */
+/** A file may have gone meanwhile. */
 function passOver(error: unknown): undefined {
-  if (isMissing(error) || codeOf(error) === "EEXIST") return undefined;
+  if (isMissing(error)) return undefined;
   throw error;
 }

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../fixtures/servers/index.ts";
-import { rig } from "./bundles.ts";
+import { option, rig } from "./bundles.ts";
 
 test.each([
   { change: "an update", daemonDies: false },
@@ -57,31 +57,51 @@ test("a plugin is read-only, serves every workspace, and goes to roles like any 
   expect((await report()).edition).toBe("1.0.0");
 });
 
-test("a copy keeps its files through an update, and is named as covering the plugin", async () => {
-  const { box, signed, install, report } = await rig();
-  await install(await signed());
-  await box.json(["copy", "notes"]);
-  expect((await install(await signed({ version: "2.0.0" }))).sameId).toMatchObject({
-    space: "user",
-  });
-  expect((await report()).edition).toBe("1.0.0");
-});
+test.each(["user", "workspace"])(
+  "a copy in the %s space keeps its files and secret, and is named as covering the plugin",
+  async (space) => {
+    const { box, client, signed, install, report, folders, secrets } = await rig();
+    const fields = {
+      user_config: { token: option("string", { sensitive: true }) },
+      env: { TOKEN: "${user_config.token}" },
+    };
+    await install(await signed(fields), { settings: { token: "first" } });
+    await client.request("servers.copy", { id: "notes", to: space });
+    await box.killDaemon();
+    const elsewhere = await box.connect({ cwd: box.mkdir("elsewhere") });
+    const source = await signed({ ...fields, version: "2.0.0" });
+    await elsewhere.request("plugins.install", { source, settings: { token: "second" } });
+
+    const configured = await box.cli(["plugin", "configure", "notes", "token=third"]);
+    expect(configured.stdout).toContain("It is not used while");
+    expect(await report()).toMatchObject({ edition: "1.0.0", env: { TOKEN: "first" } });
+
+    await client.request("servers.remove", { id: "notes" });
+    expect(await report()).toMatchObject({ edition: "2.0.0", env: { TOKEN: "third" } });
+    await client.request("plugins.remove", { name: "notes" });
+    expect(await secrets()).toEqual([]);
+    await expect.poll(folders).toEqual([]);
+  },
+);
 
 test("what a plugin wrote into its folder lasts through updates, and its old code does not", async () => {
   const { box, signed, install } = await rig();
   const first = await install(await signed({}, { "old.js": "" }));
   const write = (path) => box.write(relative(box.root, join(first.folder, path)), "written");
-  for (const path of ["data/notes.db", "edition.txt", ".venv/bin/python"]) write(path);
+  for (const path of ["data/notes.db", "edition.txt", "log/1", ".venv/bin/python"]) write(path);
 
-  await install(await signed({ version: "2.0.0" }));
+  await install(await signed({ version: "2.0.0" }, { log: "now a file" }));
   const { folder } = await install(await signed({ version: "3.0.0" }));
   expect(readdirSync(folder).sort()).toEqual([
     "data",
     "edition.txt",
+    "edition.txt.old-1",
+    "log.old-1",
     "manifest.json",
     "server.mjs",
   ]);
-  expect(readFileSync(join(folder, "data/notes.db"), "utf8")).toBe("written");
+  for (const path of ["data/notes.db", "edition.txt.old-1", "log.old-1/1"])
+    expect(readFileSync(join(folder, path), "utf8")).toBe("written");
   expect(readFileSync(join(folder, "edition.txt"), "utf8")).toBe("3.0.0");
 });
 

@@ -15,6 +15,7 @@ import {
   listLines,
   pluginLines,
   reviewLines,
+  sameIdLine,
   settingsTable,
 } from "../views/plugins.ts";
 
@@ -195,7 +196,7 @@ async function configure(
   context.show(saved, ({ settings }) =>
     settings.length === 0
       ? `${name} has no settings.`
-      : [`Configured ${name}.`, settingsTable(settings)],
+      : [`Configured ${name}.`, settingsTable(settings), sameIdLine(saved)],
   );
 }
 

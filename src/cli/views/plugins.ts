@@ -11,7 +11,7 @@ import { problemLines } from "./problems.ts";
 const SHORT_KEY_LENGTH = 16;
 
 function bundleLines(bundle: BundleFacts, more: object = {}): Lines {
-  const { name, version, description, author, publisher, launch, sameId } = bundle;
+  const { name, version, description, author, publisher, launch } = bundle;
   return [
     `${bold(name)} ${oneLine(version)}${bundle.signed ? "" : red(" (unsigned)")}`,
     description !== "" && `  ${oneLine(description)}`,
@@ -27,14 +27,17 @@ function bundleLines(bundle: BundleFacts, more: object = {}): Lines {
       ...more,
     }),
     bundle.settings.length > 0 && ["Settings", settingsTable(bundle.settings)],
-    sameId &&
-      yellow(
-        sameId.space === "builtin"
-          ? "It takes the place of the built-in server of this name."
-          : `It is not used while ${shortPath(sameId.file)} defines a server of this name.`,
-      ),
+    sameIdLine(bundle),
   ];
 }
+
+export const sameIdLine = ({ sameId }: BundleFacts): Lines =>
+  sameId &&
+  yellow(
+    sameId.space === "builtin"
+      ? "It takes the place of the built-in server of this name."
+      : `It is not used while ${shortPath(sameId.file)} defines a server of this name.`,
+  );
 
 export function reviewLines(review: Review): Lines {
   const { installed, keyChanged } = review;

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
-import { escapeTemplate } from "../../config/variables.ts";
 import type { pluginMethods } from "../../ipc/methods/plugins.ts";
 import type { BundleFacts } from "../../ipc/shapes/plugin.ts";
+import { isNamedByCopy } from "../../plugins/copies.ts";
 import { readIndex } from "../../plugins/library.ts";
 import { locate, shown } from "../../plugins/source.ts";
 import type { HandlersOf, Services } from "../services.ts";
@@ -12,18 +12,14 @@ export function pluginHandlers(services: Services): HandlersOf<typeof pluginMeth
   const { installed, installer } = services.plugins;
   const { library } = installer;
 
-  /** An old version's files stay for the calls that run on them, and for a person's copy of its entry. */
-  const isNeeded = (folder: string): boolean =>
+  /** An old version's files stay for the calls that run on them. A copy also keeps its secrets. */
+  const isNeeded = (name: string): boolean =>
     supervisor.instances.some(
       ({ server: { launch }, busy, retired, state }) =>
         launch.type === "stdio" &&
-        launch.cwd === folder &&
+        launch.cwd === installed.folderOf({ folder: name }) &&
         (busy || !retired || state !== "stopped"),
-    ) ||
-    [...config.view(undefined).servers.values()].some(
-      ({ entry: { transport } }) =>
-        transport.type === "stdio" && transport.cwd === escapeTemplate(folder),
-    );
+    ) || isNamedByCopy(config, name);
   const sweep = async (): Promise<void> => {
     // Until the keeper's processes are adopted, their folders look unused.
     await supervisor.processes.attach();
