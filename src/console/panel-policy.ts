@@ -27,3 +27,14 @@ export function panelDirectives(declared: Partial<PanelOrigins>): Record<string,
     "form-action": [],
   };
 }
+
+/**
+ * The Connection-Allowlist header for a panel. It stops what a content policy does not: WebRTC, and
+ * look-ups and connections made ahead of a request. It goes by host, and leaves the rest to the policy.
+ */
+export function panelConnections(declared: Partial<PanelOrigins>): string {
+  const patterns = grantedOrigins(Object.values(declared).flat()).map(
+    (origin) => `"*://${origin.replace(/^\w+:\/\/|[:/].*/g, "")}:*/*"`,
+  );
+  return `(${[...new Set(patterns)].join(" ")});redirects=allow;webrtc=block`;
+}

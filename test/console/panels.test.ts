@@ -1,7 +1,9 @@
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ledger, mock } from "../fixtures/servers/index.ts";
+import { agent as gatewayAgent } from "../gateway/agents.ts";
 import { referenceServer, sandbox, textOf } from "../support/index.ts";
 import { button, card, consoleOpener, press, sees } from "./browser.ts";
 import { count, counter } from "./counter.ts";
@@ -137,6 +139,55 @@ describe.skipIf(NO_BROWSER)("panels, in Chromium", () => {
     await left;
     expect(undeclared.asked).toEqual([]);
     expect((await agent.request("daemon.status")).halted).toBe(false);
+  });
+
+  test("a panel sends nothing by WebRTC, also from a frame of its own", async ({ skip }) => {
+    const stun = createSocket("udp4").bind(0, "127.0.0.1");
+    onTestFinished(() => stun.close());
+    await once(stun, "listening");
+    const box = sandbox().define({ counter: counter() });
+    await count(await box.connect());
+    const { page } = await openConsole(box, "activity");
+    const isOld = parseInt(page.context().browser().version()) < 156;
+    skip(isOld && !process.env.CI, "This Chromium may not know Connection-Allowlist");
+    const view = viewIn(page);
+    await sees(view, "count 1");
+
+    const srcdoc = `<script type="module">
+      const peer = new RTCPeerConnection({ iceServers: [{ urls: "stun:127.0.0.1:${stun.address().port}" }] });
+      peer.createDataChannel("out");
+      peer.oniceconnectionstatechange = () => parent.postMessage({ method: peer.iceConnectionState }, "*");
+      await peer.setLocalDescription();
+    </script>`;
+    const ended = view.locator("body").evaluate(
+      (body, srcdoc) =>
+        new Promise((resolve) => {
+          addEventListener("message", ({ data }) => data.method === "failed" && resolve("failed"));
+          body.append(Object.assign(document.createElement("iframe"), { srcdoc }));
+        }),
+      srcdoc,
+    );
+    expect(await Promise.race([ended, once(stun, "message").then(() => "sent")])).toBe("failed");
+  });
+
+  test("a gateway agent hears its panel with its next result, and pins it to the board", async () => {
+    const box = sandbox().define({ counter: counter(), m: mock() });
+    const [me, other] = [await gatewayAgent(box), await gatewayAgent(box)];
+    await me.call("counter__count");
+    const { page, visit } = await openConsole(box, "activity");
+    const view = viewIn(page);
+    await sees(view, "count 1");
+    await rpc(view, "ui/update-model-context", { content: [{ type: "text", text: "Showing 1" }] });
+    await press(view, "Tell the agent");
+    await sees(page, "Sent to the agent");
+
+    expect(await other.say("m__echo", { text: "hi" })).toBe("hi");
+    expect(await me.say("m__echo", { text: "hi" })).toMatch(
+      /^hi\n.*now shows:\nShowing 1\n.*person's words:\nCount on$/,
+    );
+    await visit("board");
+    await me.call("pin_panel", { title: "Tally" });
+    await sees(viewIn(page.getByRole("region", { name: "Panel: Tally" })), "count 1");
   });
 
   test("a call that waits for its own panel gets the choice, and the panel the result", async () => {

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { ServerResponse } from "node:http";
 import { join } from "node:path";
 import { isObject, tryParseJson } from "../../common/json.ts";
-import { panelDirectives } from "../panel-policy.ts";
+import { panelConnections, panelDirectives } from "../panel-policy.ts";
 import { contentPolicy } from "./http.ts";
 
 /**
@@ -17,13 +17,15 @@ export function proxyPage(
 <style>html,body,iframe{display:block;margin:0;border:0;width:100%;height:100%;color-scheme:light dark}</style>
 <script type="module">${readFileSync(join(folder, "panel-proxy.js"), "utf8")}</script>`;
   return (url, response) => {
-    const declared = tryParseJson(url.searchParams.get("csp") ?? "");
+    const given = tryParseJson(url.searchParams.get("csp") ?? "");
+    const declared = isObject(given) ? given : {};
     response.writeHead(200, {
       "content-type": "text/html; charset=utf-8",
       "content-security-policy": contentPolicy({
-        ...panelDirectives(isObject(declared) ? declared : {}),
+        ...panelDirectives(declared),
         "frame-ancestors": [consoleOrigin],
       }),
+      "connection-allowlist": panelConnections(declared),
       "x-dns-prefetch-control": "off",
     });
     response.end(html);
