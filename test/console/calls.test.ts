@@ -119,9 +119,11 @@ describe.skipIf(NO_BROWSER)("calls, in Chromium", () => {
       arguments: { tag: "x", gate: gate(box).file },
     });
     await expect.poll(() => book.runs("x")).toBe(1);
+    await page.setViewportSize({ width: 400, height: 500 });
     await page.keyboard.press("?");
     await press(page.getByRole("dialog"), "Emergency stop");
     expect((await stuck).state).toBe("cancelled");
+    await page.getByText("Cancelled 1 call.").first().click({ trial: true });
     await page.keyboard.press("Escape");
 
     const second = await page.context().newPage();

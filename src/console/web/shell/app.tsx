@@ -52,6 +52,7 @@ export function App(): VNode {
       <Dock />
       <DialogHost>
         <EmergencyStop />
+        <Toasts />
       </DialogHost>
       <Toasts />
     </div>
