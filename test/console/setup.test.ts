@@ -128,8 +128,9 @@ describe.skipIf(NO_BROWSER)("setting things up, in Chromium", () => {
     const user_config = {
       token: option("string", { title: "Token", sensitive: true, required: true }),
       limit: option("number", { title: "Limit", default: 5 }),
+      roots: option("directory", { multiple: true, default: ["${HOME}"] }),
     };
-    const url = maker.sign(await zipped(box, { user_config }));
+    const url = maker.sign(await zipped(box, { user_config, args: ["\n".repeat(60), "--last"] }));
     const plugins = [
       {
         name: "notes",
@@ -147,6 +148,9 @@ describe.skipIf(NO_BROWSER)("setting things up, in Chromium", () => {
     await press(page, "Save");
     await press(card(page, "notes"), "Install");
     await sees(dialog, maker.key);
+    await sees(dialog, "Default: ${HOME}");
+    const command = dialog.locator("pre", { hasText: "--last" });
+    expect(await command.evaluate((pre) => pre.scrollHeight - pre.clientHeight)).toBe(0);
     await fill(page, "Token", SECRET);
     await press(dialog, "Install");
     await sees(page, "1.0.0 installed");
@@ -171,11 +175,15 @@ describe.skipIf(NO_BROWSER)("setting things up, in Chromium", () => {
       settings: [
         { key: "token", isSet: true },
         { key: "limit", value: 9 },
+        { key: "roots", isSet: false },
       ],
     });
 
     await follow(card(page, "notes"), "Tools");
     await press(page, "Copy to edit");
     await page.getByRole("heading", { name: "Edit notes" }).waitFor();
+    await visit("plugins");
+    await press(card(page, "notes"), "Configure");
+    await sees(dialog, "covers this one");
   });
 });

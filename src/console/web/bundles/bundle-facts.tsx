@@ -6,9 +6,9 @@ import { Notice } from "../ui/notice.tsx";
 
 /** What a person decides on: who signed a bundle, and what it runs. */
 export function BundleFacts({ bundle }: { bundle: Bundle }): VNode {
-  const { name, author, source, publisher, launch, runtimes, sameId } = bundle;
+  const { author, source, publisher, launch, runtimes } = bundle;
   return (
-    <>
+    <div class="stack whole">
       <Facts
         of={{
           Author: author,
@@ -31,13 +31,20 @@ export function BundleFacts({ bundle }: { bundle: Bundle }): VNode {
             .join(", "),
         }}
       />
-      {sameId && sameId.space !== "builtin" && (
-        <Notice
-          tone="warn"
-          title={`Another server has the id ${name}, and covers this one.`}
-          hint={`It is in \`${sameId.file}\`.`}
-        />
-      )}
-    </>
+      <SameId bundle={bundle} />
+    </div>
+  );
+}
+
+export function SameId({ bundle: { name, sameId } }: { bundle: Bundle }): VNode | null {
+  if (!sameId) return null;
+  return sameId.space === "builtin" ? (
+    <Notice tone="warn" title={`It takes the place of the built-in server ${name}.`} />
+  ) : (
+    <Notice
+      tone="warn"
+      title={`Another server has the id ${name}, and covers this one.`}
+      hint={`It is in \`${sameId.file}\`.`}
+    />
   );
 }

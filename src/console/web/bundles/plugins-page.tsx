@@ -10,7 +10,7 @@ import { confirmLoss, DialogForm, openDialog } from "../ui/dialog.tsx";
 import { Problems } from "../ui/notice.tsx";
 import { Empty, Loaded, Page } from "../ui/page.tsx";
 import { AddressForm } from "./address-form.tsx";
-import { BundleFacts } from "./bundle-facts.tsx";
+import { BundleFacts, SameId } from "./bundle-facts.tsx";
 import { reviewBundle } from "./install.tsx";
 import { PluginTile } from "./plugin-tile.tsx";
 import { type Changes, SettingsFields } from "./settings-fields.tsx";
@@ -89,13 +89,15 @@ function Installed({ plugin }: { plugin: Plugin }): VNode {
   );
 }
 
-function Configure({ plugin: { name, settings } }: { plugin: Plugin }): VNode {
+function Configure({ plugin }: { plugin: Plugin }): VNode {
+  const { name, settings } = plugin;
   const [changes, setChanges] = useState<Changes>({});
   return (
     <DialogForm
       action="Save"
       onSubmit={() => request("plugins.configure", { name, settings: changes })}
     >
+      <SameId bundle={plugin} />
       <SettingsFields settings={settings} value={changes} onChange={setChanges} />
     </DialogForm>
   );

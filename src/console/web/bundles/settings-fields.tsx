@@ -38,9 +38,13 @@ function SettingField({
   };
   if (multiple) {
     const texts = [value ?? []].flat().map(String);
+    const unlisted = staysSecret
+      ? "Stored. Add items to replace it"
+      : fallback !== undefined && `Default: ${[fallback].flat().join(", ")}`;
     return (
       <TextList
         {...field}
+        help={texts.length === 0 && unlisted ? `${description} (${unlisted})` : description}
         secret={sensitive}
         value={texts}
         onChange={(to) => onChange(to.length > 0 ? to : null)}
