@@ -2,7 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { JSONPath, Node } from "jsonc-parser";
 import { isObject } from "../common/json.ts";
-import { JsoncDocument, membersOf } from "./jsonc.ts";
+import { JsoncDocument, membersOf } from "../common/jsonc.ts";
+import { parseJsonc } from "./jsonc.ts";
 import { editText } from "./text-file.ts";
 
 /** Edits a JSONC file through `setValue`. A broken file is refused and left as it is. */
@@ -11,7 +12,7 @@ export function editJsonc(
   change: (document: JsoncDocument) => string,
   maxBytes?: number,
 ): void {
-  editText(file, (text) => change(JsoncDocument.parse(text ?? "", file)), maxBytes);
+  editText(file, (text) => change(parseJsonc(text ?? "", file)), maxBytes);
 }
 
 /**

@@ -5,7 +5,7 @@ import { isObject } from "../common/json.ts";
 import { MASK } from "../common/redactor.ts";
 import type { Entry, Problem, Role } from "../ipc/shapes/entry.ts";
 import { fieldName, fieldsOf } from "./fields.ts";
-import { membersOf, type JsoncDocument } from "./jsonc.ts";
+import { membersOf, type JsoncDocument } from "../common/jsonc.ts";
 import { idFault } from "./layout.ts";
 import type { Kind } from "./model.ts";
 import { normaliseEntry, normaliseRole } from "./normalise.ts";

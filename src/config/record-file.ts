@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Problem } from "../ipc/shapes/entry.ts";
-import { JsoncDocument } from "./jsonc.ts";
+import { JsoncDocument } from "../common/jsonc.ts";
 import { editText, FileError } from "./text-file.ts";
 import { TrackedFile } from "./tracked-file.ts";
 

@@ -2,7 +2,8 @@
 import { parse, TomlError } from "smol-toml";
 import { isObject, type JsonObject } from "../common/json.ts";
 import { MIB } from "../common/limits.ts";
-import { JsoncDocument } from "../config/jsonc.ts";
+import type { JsoncDocument } from "../common/jsonc.ts";
+import { parseJsonc } from "../config/jsonc.ts";
 import { FileError, readText } from "../config/text-file.ts";
 
 /** Claude Code keeps its history beside its servers. */
@@ -33,7 +34,7 @@ export function parseDocument(text: string, file: string): HostDocument {
     ? !text.trimStart().startsWith("{")
     : STARTS_AS_TOML.test(text.slice(0, 65_536));
   if (isToml) return { data: parseToml(text, file) };
-  const json = JsoncDocument.parse(text, file);
+  const json = parseJsonc(text, file);
   const data = json.roughValue ?? {};
   if (isObject(data)) return { data, json };
   throw new FileError(file, 'line 1: It must be an object, such as {"mcpServers": {...}}.');

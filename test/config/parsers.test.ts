@@ -4,17 +4,18 @@ import fc from "fast-check";
 import { parseTree } from "jsonc-parser";
 import { describe, expect, test } from "vitest";
 import { UserError } from "../../src/common/errors.ts";
+import { outlineOf } from "../../src/common/jsonc-outline.ts";
+import { JsoncDocument } from "../../src/common/jsonc.ts";
 import { compactEntry, respell } from "../../src/config/compact.ts";
 import { editJsonc, setValue } from "../../src/config/jsonc-edit.ts";
-import { outlineOf } from "../../src/config/jsonc-outline.ts";
-import { JsoncDocument } from "../../src/config/jsonc.ts";
+import { parseJsonc } from "../../src/config/jsonc.ts";
 import { fileNameOf, idFault, idOfFileName } from "../../src/config/layout.ts";
 import { normaliseEntry } from "../../src/config/normalise.ts";
 import { escapeTemplate, parseTemplate } from "../../src/config/variables.ts";
 import { sandbox } from "../support/index.ts";
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 7, numRuns: 300 });
-const read = (text) => JsoncDocument.parse(text, "test.json").valueAt();
+const read = (text) => parseJsonc(text, "test.json").valueAt();
 
 const key = fc.constantFrom("a", "b", "c", "__proto__", "x y", "名", 'q"//');
 const { json } = fc.letrec((self) => ({

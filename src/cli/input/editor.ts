@@ -2,11 +2,9 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import { errorInfo, UserError } from "../../common/errors.ts";
 import { isObject, type JsonObject } from "../../common/json.ts";
-import { MAX_JSON_DEPTH } from "../../common/limits.ts";
-import { nestsDeeperThan } from "../../common/json-scan.ts";
+import { JsoncDocument } from "../../common/jsonc.ts";
 import { shellWord } from "../../common/shell.ts";
 import { usageError } from "../exit-status.ts";
 import { isInteractive, reportError } from "../terminal/output.ts";
@@ -17,19 +15,11 @@ const HEADER = "// Save and close to apply. A ******** that you leave keeps its 
 
 /** Reads an entry that a person wrote, with comments and trailing commas. */
 export async function readEntryFile(path: string): Promise<JsonObject> {
-  const text = (await readText(path)).replace(/^\uFEFF/, "");
-  const name = path === "-" ? "stdin" : path;
-  if (nestsDeeperThan(text, MAX_JSON_DEPTH)) {
-    throw usageError(`${name} nests deeper than ${MAX_JSON_DEPTH} levels.`, "Give one entry.");
-  }
-  const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true });
-  const [first] = errors;
-  if (!first && isObject(value)) return value;
-  const line = text.slice(0, first?.offset ?? 0).split("\n").length;
-  const cause = first ? printParseErrorCode(first.error) : "ObjectExpected";
-  const words = cause.replace(/(?<=.)[A-Z]/g, " $&").toLowerCase();
-  throw usageError(`${name}, line ${line}: ${words}.`, "Correct the JSON there.");
+  const document = new JsoncDocument(await readText(path));
+  const value = document.fault === undefined ? document.valueAt() : undefined;
+  if (isObject(value)) return value;
+  const fault = document.fault ?? "line 1: An entry must be an object.";
+  throw usageError(`${path === "-" ? "stdin" : path}, ${fault}`, "Correct the JSON there.");
 }
 
 /**
