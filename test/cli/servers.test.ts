@@ -98,7 +98,7 @@ test("an editor sees no secret, and a bad edit loses nothing", async () => {
   const refused = await edit('s/"lazy",/"eager"/');
   expect(refused).toMatchObject({
     code: 2,
-    stderr: expect.stringMatching(/line \d+: comma expected/),
+    stderr: expect.stringMatching(/line \d+: A comma is missing/),
   });
   expect(stored(box, "m")).toBe(before);
 
@@ -159,4 +159,24 @@ test("the foreground daemon is this very process, and logs to stdout", async () 
   const { code, stdout } = await daemon.done;
   expect(code).toBe(0);
   expect(JSON.parse(stdout.split("\n")[0])).toHaveProperty("msg");
+});
+
+test("an entry from a file keeps the digits of its numbers", async () => {
+  const input = '{"command": "x", "enabled": false, "env": {"ID": 1234567890123456789, "V": 3.10}}';
+  const { definition } = await sandbox().json(["add", "a", "--from", "-"], { input });
+  expect(definition.transport.env).toEqual({ ID: "1234567890123456789", V: "3.10" });
+});
+
+test("a dotenv file and the inherited environment are set and unset with options", async () => {
+  const box = sandbox();
+  box.write("project/.env", "FROM_FILE=yes");
+  const options = ["--space", "workspace", "--dotenv", ".env", "--inherit-env"];
+  const added = await box.json(["add", "m", ...options, "--", process.execPath, MOCK]);
+  expect(added.definition.transport).toMatchObject({
+    envFile: "${workspace}/.env",
+    inheritEnv: true,
+  });
+  expect((await report(box, "m")).env.FROM_FILE).toBe("yes");
+  const edited = await box.json(["edit", "m", "--unset", "envFile", "--unset", "inheritEnv"]);
+  expect(JSON.stringify(edited.definition)).not.toMatch(/envFile|inheritEnv/);
 });

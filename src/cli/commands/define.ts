@@ -23,7 +23,7 @@ import { offerText, warnOfRepairs } from "../views/servers.ts";
 
 type Saved = Result<"servers.add">;
 type AddOptions = Pick<Params<"servers.add">, "space"> & { force?: boolean; from?: string };
-type EditOptions = { unset?: string[]; from?: string; cwd?: string };
+type EditOptions = { unset?: string[]; from?: string; cwd?: string; dotenv?: string };
 
 const FROM_OPTION = [
   "--from <file>",
@@ -109,15 +109,17 @@ async function edit(
   else context.show(before, () => "Nothing was changed.");
 }
 
-/** A workspace's files are shared, so a folder within it is named without this machine's path. */
+/** A workspace's files are shared, so a path within it is named without this machine's path. */
 async function portable(
   context: Context,
   space: string | undefined,
   options: EditOptions,
 ): Promise<EditOptions> {
   const workspace = space === "workspace" && (await context.client.connect()).session?.workspace;
-  if (!workspace || !`${options.cwd}/`.startsWith(`${workspace}/`)) return options;
-  return { ...options, cwd: `\${workspace}${options.cwd?.slice(workspace.length)}` };
+  if (!workspace) return options;
+  const within = (path: string | undefined): string | undefined =>
+    `${path}/`.startsWith(`${workspace}/`) ? `\${workspace}${path?.slice(workspace.length)}` : path;
+  return { ...options, cwd: within(options.cwd), dotenv: within(options.dotenv) };
 }
 
 const changesFields = (target: string[], options: EditOptions): boolean =>

@@ -45,7 +45,10 @@ const fields = (): Field[] => [
   ...only("stdio", [
     field("env", "-e, --env <NAME=value>", "set a variable (repeatable)", collect),
     field("envPassthrough", "--env-passthrough <names>", "hand on your variables", collectList),
-    field("cwd", "--cwd <dir>", "its working folder", folder),
+    // Node takes --env-file for itself, even after the script's name.
+    field("envFile", "--dotenv <file>", "read variables from this file", fromHere),
+    field("inheritEnv", "--inherit-env", "give it your whole environment"),
+    field("cwd", "--cwd <dir>", "its working folder", fromHere),
     field("stderr", "--stderr <where>", "to the daemon's log, or its own", ["inherit", "pipe"]),
   ]),
   ...only("http", [
@@ -156,5 +159,5 @@ function capabilities(text: string): JsonObject {
   throw new InvalidArgumentError(`Choose among ${all.join(", ")}.`);
 }
 
-/** On a command line, a relative folder means one from here. */
-const folder = (path: string): string => (/^(~|\$\{)/.test(path) ? path : resolve(path));
+/** On a command line, a relative path means one from here. */
+const fromHere = (path: string): string => (/^(~|\$\{)/.test(path) ? path : resolve(path));
