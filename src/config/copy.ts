@@ -97,8 +97,21 @@ function moved(
   }
   if (source.space !== "workspace" || workspace === undefined) return entry;
   // In the user's space, "./server.js" would mean whatever the next project keeps under that name.
-  const pinned = to === "user" ? withFolder(entry, workspace) : entry;
+  const pinned = to === "user" ? tiedTo(workspace, entry) : entry;
   const { transport } = pinned;
   if (transport.type !== "stdio" || !isWorkspaceList(source)) return pinned;
   return { ...pinned, transport: { ...transport, cwd: transport.cwd ?? "${workspace}" } };
+}
+
+/** Imported and exported entries name their folder as `${workspace}`, which is relative too. */
+function tiedTo(workspace: string, entry: Entry): Entry {
+  const { transport } = entry;
+  if (transport.type !== "stdio") return entry;
+  const cwd = transport.cwd?.replace(/^\$\{workspace(Folder)?\}(?=\/|$)/, ".");
+  const relative = {
+    ...entry,
+    transport: { ...transport, cwd: cwd === "." && transport.cwd !== "." ? undefined : cwd },
+  };
+  const tied = withFolder(relative, workspace);
+  return tied === relative ? entry : tied;
 }
