@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { UserError } from "../common/errors.ts";
 import { isObject, type JsonObject } from "../common/json.ts";
 import { shellWord } from "../common/shell.ts";
@@ -26,6 +27,13 @@ export interface SavedServer {
   space: Space;
   file: string;
   entry: Entry;
+}
+
+interface RoleChange {
+  id: string;
+  role: Role;
+  space?: EditableSpace;
+  previous?: Role;
 }
 
 export interface NewServer {
@@ -72,17 +80,10 @@ export class ConfigEditor {
   ): SavedServer {
     const { writer, found } = this.#existing(workspace, "server", id);
     const { space, file } = requireEditable(found);
-    // The caller has seen the last good state only, and would overwrite a hand edit in progress.
-    if (found.fault && found.value) throw new FileError(file, found.fault.message);
-    if (revision !== undefined && revision !== (found.value && revisionOf(found.value))) {
-      throw new UserError(
-        "config_changed",
-        `${JSON.stringify(id)} was changed in ${file} meanwhile.`,
-        {
-          hint: "Nothing was saved. Open it again and repeat your change.",
-        },
-      );
-    }
+    requireAsSeen(
+      found,
+      revision === undefined || revision === (found.value && revisionOf(found.value)),
+    );
     const entry = unmask(parseDefinition(definition), found.value);
     writer.write(found, found.trusted ? entry : undefined, (old) => respell(entry, old));
     return { id, space, file, entry };
@@ -115,10 +116,14 @@ export class ConfigEditor {
     return found;
   }
 
-  saveRole(workspace: Workspace, id: string, role: Role, wanted?: EditableSpace): ConfiguredRole {
+  saveRole(
+    workspace: Workspace,
+    { id, role, space: wanted, previous }: RoleChange,
+  ): ConfiguredRole {
     const writer = new Writer(this.#config, workspace);
     const space = wanted ?? (writer.find("role", id)?.space === "workspace" ? "workspace" : "user");
     const old = writer.find("role", id, space);
+    if (old) requireAsSeen(old, previous === undefined || isDeepStrictEqual(previous, old.value));
     // The caller may have built on the old one, which nobody has reviewed.
     const trusted = old?.value === undefined || old.trusted;
     const place = writer.placeFor("role", id, space);
@@ -170,6 +175,16 @@ export class ConfigEditor {
 
 /** Names an entry as it is shown. A secret may change beneath its mask, and is kept. */
 export const revisionOf = (entry: Entry): string => digestOf(maskEntry(entry)).slice(0, 16);
+
+/** Refuses to overwrite what the caller has not seen. */
+function requireAsSeen({ id, file, fault, value }: Found<Kind>, unchanged: boolean): void {
+  // It was shown the last good state, and a hand edit is in progress.
+  if (fault && value) throw new FileError(file, fault.message);
+  if (unchanged) return;
+  throw new UserError("config_changed", `${JSON.stringify(id)} was changed in ${file} meanwhile.`, {
+    hint: "Nothing was saved. Open it again and repeat your change.",
+  });
+}
 
 /** Makes one small change twice: to the definition, for its trust, and to the JSON in its file. */
 function amend<K extends Kind>(

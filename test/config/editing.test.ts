@@ -171,13 +171,34 @@ test("a copy out of a workspace still runs that workspace's script", async () =>
   const box = sandbox();
   box.write("project/server.mjs", `import ${JSON.stringify(MOCK)};`);
   box.write("project/.spirit/mcp.json", {
-    servers: { a: { command: "node", args: ["./server.mjs"] } },
+    servers: {
+      a: { command: "node", args: ["./server.mjs"] },
+      b: { command: "node", args: ["server.mjs"], cwd: "${workspace}" },
+      anywhere: { ...mock(), cwd: "${workspace}" },
+    },
   });
   await box.json(["trust", "--yes"]);
-  await box.json(["copy", "a"]);
-  expect((await report(await box.connect({ cwd: box.mkdir("other") }), "a")).cwd).toBe(
-    box.workspace,
-  );
+  await box.json(["copy", "--from", "workspace"]);
+  const other = box.mkdir("other");
+  const client = await box.connect({ cwd: other });
+  for (const id of ["a", "b"]) expect((await report(client, id)).cwd).toBe(box.workspace);
+  expect((await report(client, "anywhere")).cwd).toBe(other);
+});
+
+test("changing a role loses neither another's change nor a hand edit with a typo", async () => {
+  const box = sandbox();
+  const client = await box.connect();
+  const save = (servers, previous) =>
+    client.request("roles.save", { id: "r", role: { servers }, previous });
+  const { role } = await save(["a"]);
+  await save(["a", "b"], role);
+  await expect(save(["a", "c"], role)).rejects.toMatchObject({ code: "config_changed" });
+
+  const byHand = '{"servers": ["a"], "denyTool": ["a.push"]}';
+  box.write("home/mcp_roles/r.json", byHand);
+  const { code, stderr } = await box.cli(["role", "edit", "r", "--add-servers", "c"]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("denyTool")]);
+  expect(fileText(box, "home/mcp_roles/r.json")).toBe(byHand);
 });
 
 test("init writes a starter whose examples are valid, and keeps what it replaces", async () => {

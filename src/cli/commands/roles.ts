@@ -57,7 +57,7 @@ export function register(program: Command, context: Context): void {
         throw usageError("There is nothing to change.", "See `mcpkeep role edit --help`.");
       }
       const found = await findRole(context, id);
-      await save(context, id, changed(found.role, options), options);
+      await save(context, id, changed(found.role, options), { previous: found.role });
     });
 
   role
@@ -135,9 +135,9 @@ async function save(
   context: Context,
   id: string,
   role: RoleInput,
-  { space }: InSpace,
+  more: Pick<Params<"roles.save">, "space" | "previous">,
 ): Promise<void> {
-  const saved = await context.client.request("roles.save", { id, role, space });
+  const saved = await context.client.request("roles.save", { id, role, ...more });
   context.show(saved, () => [
     roleLines(saved),
     dim(`An agent takes it with: mcpkeep mcp --role ${shellWord(id)}`),

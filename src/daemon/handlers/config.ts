@@ -100,9 +100,7 @@ export function configHandlers(services: Services): HandlersOf<typeof configMeth
       };
     },
 
-    "roles.save": ({ id, role, space }, { workspace }) =>
-      editor.saveRole(workspace, id, role, space),
-
+    "roles.save": (request, { workspace }) => editor.saveRole(workspace, request),
     "roles.remove": ({ id, space }, { workspace }) => ({
       id,
       file: editor.remove(workspace, "role", id, space).file,

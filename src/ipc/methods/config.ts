@@ -136,7 +136,14 @@ export const configMethods = {
   },
   "roles.save": {
     summary: "Creates or replaces a role, by default in the space where it is, else the user's.",
-    params: z.strictObject({ id, role, space: editableSpace.optional() }),
+    params: z.strictObject({
+      id,
+      role,
+      space: editableSpace.optional(),
+      previous: role
+        .optional()
+        .describe("The role as it was read. If it differs now, nothing is saved"),
+    }),
     result: listedRole,
   },
   "roles.remove": {
