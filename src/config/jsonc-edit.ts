@@ -32,6 +32,25 @@ export function setValue(text: string, path: JSONPath, value: unknown): string {
   return splice(text, node.offset, endOf(node), render(text, value, indentAt(text, node.offset)));
 }
 
+/** As `setValue` for each change, without going through all of a large text for every one. */
+export function setValues(text: string, changes: [path: string[], value: unknown][]): string {
+  const apply = (to: string, own: typeof changes): string =>
+    own.reduce((now, [path, value]) => setValue(now, path, value), to);
+  for (const key of new Set(changes.map(([path]) => path[0] ?? ""))) {
+    const own = changes.filter(([path]) => path[0] === key);
+    const node = new JsoncDocument(text, { valid: true }).nodeAt([key]);
+    if (!node || own.some(([path]) => path.length === 1)) {
+      text = apply(text, own);
+      continue;
+    }
+    // The member is edited as a document of its own, which starts with the file's layout.
+    const lead = `{${lineEnding(text)}${indentAt(text, node.offset)}${JSON.stringify(key)}: `;
+    const alone = apply(`${lead}${text.slice(node.offset, endOf(node))}}`, own);
+    text = splice(text, node.offset, endOf(node), alone.slice(lead.length, -1));
+  }
+  return text;
+}
+
 function changedMembers(old: unknown, value: unknown): [string | number, unknown][] | undefined {
   if (Array.isArray(old) && Array.isArray(value)) {
     const surplus = [...old.keys()].slice(value.length).reverse();

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Home } from "../common/home.ts";
-import { setValue } from "../config/jsonc-edit.ts";
+import { setValues } from "../config/jsonc-edit.ts";
 import { requireRole } from "../config/lookup.ts";
 import { editText, readText } from "../config/text-file.ts";
 import type { Params, Result } from "../ipc/methods/index.ts";
@@ -109,12 +109,13 @@ function edited(text: string, file: string, edits: Edit[]): string {
       paths.set(JSON.stringify(changed), changed);
     }
   }
-  const set = json ? setValue : setTomlValue;
-  const after = [...paths.values()].reduce(
-    (now, path) => set(now, path, valueAt(data, path)),
-    text,
-  );
-  if (!json) parseToml(after, file);
+  const changes = [...paths.values()].map((path): [string[], unknown] => [
+    path,
+    valueAt(data, path),
+  ]);
+  if (json) return setValues(text, changes);
+  const after = changes.reduce((now, [path, value]) => setTomlValue(now, path, value), text);
+  parseToml(after, file);
   return after;
 }
 

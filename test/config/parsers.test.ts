@@ -7,7 +7,7 @@ import { UserError } from "../../src/common/errors.ts";
 import { outlineOf } from "../../src/common/jsonc-outline.ts";
 import { JsoncDocument } from "../../src/common/jsonc.ts";
 import { compactEntry, respell } from "../../src/config/compact.ts";
-import { editJsonc, setValue } from "../../src/config/jsonc-edit.ts";
+import { editJsonc, setValue, setValues } from "../../src/config/jsonc-edit.ts";
 import { parseJsonc } from "../../src/config/jsonc.ts";
 import { fileNameOf, idFault, idOfFileName } from "../../src/config/layout.ts";
 import { normaliseEntry } from "../../src/config/normalise.ts";
@@ -104,6 +104,22 @@ describe("the JSONC editor", () => {
   test("turns any value into any other", () => {
     check(json, json, gaps, fc.boolean(), (old, wanted, between, commas) => {
       expect(read(setValue(handWritten(old, between, commas), [], wanted))).toEqual(wanted);
+    });
+  });
+
+  test("makes many changes as it would make them one by one", () => {
+    const change = fc.tuple(
+      fc.array(key, { minLength: 1, maxLength: 3 }),
+      fc.option(json, { nil: undefined }),
+    );
+    check(json, json, fc.array(change), (a, b, changes) => {
+      const text = JSON.stringify({ a, b }, null, "\t").replaceAll("\n", "\r\n");
+      const oneByOne = changes.reduce((now, [path, value]) => setValue(now, path, value), text);
+      expect(read(setValues(text, changes))).toEqual(read(oneByOne));
+      const inOne = changes.map(([path, value]) => [["a", ...path], value]);
+      expect(setValues(text, inOne)).toBe(
+        inOne.reduce((now, each) => setValue(now, ...each), text),
+      );
     });
   });
 
