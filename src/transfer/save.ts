@@ -26,7 +26,8 @@ export async function save({ config, secrets }: Deps, plan: Planned[]): Promise<
   ): Promise<UserError | undefined> => {
     await otherWork();
     try {
-      return void (await step());
+      await step();
+      return undefined;
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       for (const planned of entries) failures.set(planned, error);

@@ -49,7 +49,7 @@ test("bad input is refused, is not repeated, and leaves the old value", async ()
     [["set", "docs hunter2"], "value", "no name for a secret"],
     [["remove", "dosc"], "", 'Did you mean "docs"?'],
   ]) {
-    const { code, stderr } = await box.cli(["secret", ...args], { input });
+    const { code, stderr } = await box.cli(["secret", args].flat(), { input });
     expect([code, stderr]).toEqual([2, expect.stringContaining(said)]);
     expect(stderr).not.toContain("hunter2");
   }
