@@ -1,9 +1,14 @@
 import { isUtf8 } from "node:buffer";
 import type { Readable, Writable } from "node:stream";
+import { isAscii, toBytes } from "./bytes.ts";
 import { MAX_MESSAGE_BYTES } from "./limits.ts";
 
 const LF = 0x0a;
 const EDGE_BYTES = 1024;
+const SHORT_TEXT = 1024;
+/** A long burst goes out in parts, so that the reader works on one while we make the next. */
+const BURST_LINES = 16;
+const BURST_BYTES = 65_536;
 
 /** With "bytes", lines are `Bytes`: for a side that only passes most of them on. */
 export type LineEncoding = "utf8" | "bytes";
@@ -15,10 +20,13 @@ export interface LineOptions {
   onOversized?: (head: string, tail: string) => void;
 }
 
-function decode(buffer: Buffer, encoding: LineEncoding): string {
-  if (encoding === "utf8") return buffer.toString();
+function decode(buffer: Buffer, encoding: LineEncoding, start = 0, end = buffer.length): string {
+  if (encoding === "utf8") return buffer.toString("utf8", start, end);
+  const bytes = buffer.toString("latin1", start, end);
   // What we pass on undecoded must still be UTF-8 for the next reader.
-  return (isUtf8(buffer) ? buffer : Buffer.from(buffer.toString())).toString("latin1");
+  if ((bytes.length < SHORT_TEXT && isAscii(bytes)) || isUtf8(buffer.subarray(start, end)))
+    return bytes;
+  return toBytes(buffer.toString("utf8", start, end));
 }
 
 /** Calls `onLine` for each line. Only LF ends one, so U+2028 and split characters stay intact. */
@@ -48,7 +56,7 @@ export function readLines(
   };
 
   stream.on("data", (chunk: Buffer) => {
-    const last = chunk.lastIndexOf(LF);
+    const last = chunk[chunk.length - 1] === LF ? chunk.length - 1 : chunk.lastIndexOf(LF);
     let start = 0;
     // A line that began earlier, or may be too long, is taken alone. The others are decoded together.
     while (start <= last && (size > 0 || last - start > maxBytes)) {
@@ -58,7 +66,9 @@ export function readLines(
       start = end + 1;
     }
     if (start <= last) {
-      for (const line of decode(chunk.subarray(start, last), encoding).split("\n")) onLine(line);
+      const text = decode(chunk, encoding, start, last + 1);
+      for (let from = 0, end; (end = text.indexOf("\n", from)) !== -1; from = end + 1)
+        onLine(text.slice(from, end));
     }
     if (last + 1 < chunk.length) hold(chunk.subarray(last + 1));
   });
@@ -72,6 +82,7 @@ export class LineWriter {
   readonly #stream: Writable;
   readonly #encoding: BufferEncoding;
   #pending = "";
+  #lines = 0;
 
   constructor(stream: Writable, encoding: LineEncoding = "utf8") {
     this.#stream = stream;
@@ -86,12 +97,13 @@ export class LineWriter {
   write(line: string): void {
     if (this.#pending === "") process.nextTick(this.flush);
     this.#pending += `${line}\n`;
-    if (this.#pending.length > 65_536) this.flush();
+    if (++this.#lines >= BURST_LINES || this.#pending.length > BURST_BYTES) this.flush();
   }
 
   readonly flush = (): void => {
     const text = this.#pending;
     this.#pending = "";
+    this.#lines = 0;
     if (text !== "" && this.#stream.writable) this.#stream.write(text, this.#encoding);
   };
 }

@@ -5,6 +5,7 @@ import { actionOrigin } from "../tasks/origin.ts";
 import type { CallRecord } from "../tasks/record.ts";
 import { hasEnded } from "../tasks/state.ts";
 import { callView } from "../tasks/views.ts";
+import { waitFor } from "../tasks/waiting.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
 
@@ -37,7 +38,7 @@ export async function outcomeOf(
   patience: Patience,
 ): Promise<RawJson> {
   const { background, timeoutMs } = patience;
-  if (!background) await calls.engine.wait(call, session, { throughApproval: false, timeoutMs });
+  if (!background) await waitFor(call, session, { throughApproval: false, timeoutMs });
   if (background || (timeoutMs !== undefined && !hasEnded(call.shown))) {
     calls.toBackground(call);
     await calls.accepted(call);

@@ -114,6 +114,7 @@ export class Daemon {
     // A token that was just rotated and not stored would be lost for good.
     await Promise.race([auth.oauth.renewals.settled(), sleep(RENEWAL_WAIT_MS)]);
     await Promise.all([db.close(), config.close()]);
+    calls.engine.log.flush();
     log.info({}, "daemon stopped");
   }
 }

@@ -37,6 +37,7 @@ export interface DispatchHooks<Session> {
 
 const APPLICATION_ERROR = -32000;
 const MAX_BATCH = 100;
+const LARGE_ARGUMENTS = 1024;
 const ARGUMENTS = ["params", "arguments"];
 /** What JSON.parse gets wrong in `Bytes`: text beyond ASCII, and large integers. */
 const MISREAD_UNDECODED = /[\x80-\xff]|\d{16}/;
@@ -93,9 +94,9 @@ export class Dispatcher<Api extends Methods, Session> {
     let request: unknown;
     try {
       request = JSON.parse(line);
-      // A tool call's arguments have now been checked, and are passed on as they are.
-      const passedOn =
-        isObject(request) && request.method === "tools.call" && args?.bytes[0] === "{";
+      // A tool call's arguments have now been checked. They are passed on as they are, however large.
+      const large = end - start > LARGE_ARGUMENTS && args?.bytes[0] === "{";
+      const passedOn = large && isObject(request) && request.method === "tools.call";
       const rest = passedOn ? `${line.slice(0, start)}{}${line.slice(end)}` : line;
       if (MISREAD_UNDECODED.test(rest)) request = parseJson(fromBytes(rest));
     } catch {

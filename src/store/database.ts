@@ -122,7 +122,8 @@ export class Database {
     for (const change of batch.changes) if (change.settled(!reply)) this.#next.changes.add(change);
     this.#writing = undefined;
     batch.finish?.(this.failure);
-    if (this.#next.done) setImmediate(this.#flush);
+    // At once, so that the disk is at work while this batch's calls are sent.
+    if (this.#next.done) this.#flush();
     else if (this.#next.changes.size > 0) {
       this.#timer ??= setTimeout(this.#flush, reply ? RETRY_MS : TRAIL_MS);
     }

@@ -51,11 +51,12 @@ export function migrate(db: DatabaseSyncInstance, from: number): void {
   }
 }
 
+export const CALL_ROW = "(?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))";
+
 /** Every write that the daemon makes. The writer thread is told each by its name. */
 export const WRITES = {
   addOrigin: "INSERT OR IGNORE INTO origins (id, origin) VALUES (?, ?)",
-  addCall:
-    "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))",
+  addCall: `INSERT OR REPLACE INTO calls VALUES ${CALL_ROW}`,
   updateCall:
     "UPDATE calls SET state = ?, ended_at = ?, detail = ?, result = CAST(? AS TEXT) WHERE seq = ?",
   setFact: "INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?)",

@@ -5,8 +5,17 @@ import { isAscii } from "../common/bytes.ts";
 import { type ErrorInfo, errorInfo } from "../common/errors.ts";
 import { MIB } from "../common/limits.ts";
 import { pruneStep, type Retention, tidy, usedBytes } from "./retention.ts";
-import { SCHEMA_VERSION, type SqlValue, UNDECODED, type Write, WRITES } from "./schema.ts";
+import {
+  CALL_ROW,
+  SCHEMA_VERSION,
+  type SqlValue,
+  UNDECODED,
+  type Write,
+  WRITES,
+} from "./schema.ts";
 import { connect, isDamage, journalError } from "./sqlite.ts";
+
+type Value = SqlValue | Buffer;
 
 export interface WriterSetup {
   file: string;
@@ -27,6 +36,11 @@ db.exec(`
   PRAGMA journal_size_limit = ${64 * MIB}`);
 const statements = new Map(Object.entries(WRITES).map(([name, sql]) => [name, db.prepare(sql)]));
 
+// A statement's own cost is a quarter of a small call's, so new calls share one.
+const CALLS_AT_ONCE = 16;
+const CALL_COLUMNS = CALL_ROW.split("?").length - 1;
+const addCalls = db.prepare(WRITES.addCall + `, ${CALL_ROW}`.repeat(CALLS_AT_ONCE - 1));
+
 let syncing: boolean | undefined;
 let damage: ErrorInfo | undefined;
 let sizeCheckedAt = 0;
@@ -38,15 +52,19 @@ function commit(writes: Write[], sync: boolean): void {
   // A commit that changes no page syncs nothing, not even the unsynced commits before it.
   if (sync && !syncing) db.exec(`PRAGMA user_version = ${SCHEMA_VERSION}`);
   syncing = sync;
+  const newCalls: Value[] = [];
   for (const [name, ...given] of writes) {
-    const values: (SqlValue | Buffer)[] = given;
+    const values: Value[] = given;
     for (const at of UNDECODED[name] ?? []) values[at] = bindable(given[at] ?? null);
-    statements.get(name)?.run(...values);
+    if (name !== "addCall") statements.get(name)?.run(...values);
+    else if (newCalls.push(...values) === CALL_COLUMNS * CALLS_AT_ONCE)
+      addCalls.run(...newCalls.splice(0));
   }
+  while (newCalls.length > 0) statements.get("addCall")?.run(...newCalls.splice(0, CALL_COLUMNS));
   db.exec("COMMIT");
 }
 
-function bindable(bytes: SqlValue): SqlValue | Buffer {
+function bindable(bytes: SqlValue): Value {
   const asItIs = typeof bytes !== "string" || (bytes.length < 4096 && isAscii(bytes));
   return asItIs ? bytes : Buffer.from(bytes, "latin1");
 }

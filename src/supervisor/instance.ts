@@ -199,7 +199,7 @@ export class Instance {
   served(latencyMs: number): void {
     this.health.served(latencyMs);
     this.reached(undefined);
-    this.#apply({ kind: "served" });
+    if (this.#life.kind === "running" && this.#life.failures > 0) this.#apply({ kind: "served" });
   }
 
   /** An HTTP server has no process to watch: its last request tells whether it is up. */

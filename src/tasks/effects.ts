@@ -98,7 +98,6 @@ export class Effects {
       });
       return;
     }
-    call.sentAt = performance.now();
     sendCall(
       call,
       wireId(call.callId, send),

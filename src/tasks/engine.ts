@@ -1,23 +1,23 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fromBytes } from "../common/bytes.ts";
 import { errorInfo } from "../common/errors.ts";
 import type { Progress } from "../ipc/shapes/call.ts";
-import { MAX_LISTED_ARGUMENTS } from "../store/call-rows.ts";
 import { Facts } from "../store/facts.ts";
 import { timedOut } from "../supervisor/errors.ts";
 import type { Instance } from "../supervisor/instance.ts";
 import { Admission } from "./admission.ts";
+import { CallLog } from "./call-log.ts";
 import { Effects } from "./effects.ts";
 import type { Engine } from "./engine-port.ts";
 import { Journal } from "./journal.ts";
 import { type CallEvent, type Moment, step, type Transition } from "./machine.ts";
+import { maskArguments, maskOutcome } from "./masking.ts";
 import type { Ports } from "./ports.ts";
-import type { CallRecord, Owner } from "./record.ts";
-import { type CallState, hasEnded, openAsk, stateName } from "./state.ts";
+import type { CallRecord } from "./record.ts";
+import { hasEnded, openAsk } from "./state.ts";
+import { wakeConcerned } from "./waiting.ts";
 
 const JOURNAL_RETRY_MS = 1000;
-const PREVIEW_LENGTH = 300;
 
 /**
  * Drives each call through the state machine. Every transition is journaled first; its effects run,
@@ -29,6 +29,7 @@ export class CallEngine
 {
   readonly journal: Journal;
   readonly effects: Effects;
+  readonly log: CallLog;
   readonly admission = new Admission();
 
   readonly #ports: Ports;
@@ -41,6 +42,7 @@ export class CallEngine
     const { processes } = ports.supervisor;
     this.journal = new Journal(ports.db, (ids) => processes.keeper?.send("release", ids.join(" ")));
     this.effects = new Effects(this, ports);
+    this.log = new CallLog(ports.log);
     this.#lastChange = new Facts(ports.db, "last-change");
   }
 
@@ -52,15 +54,7 @@ export class CallEngine
   adopt(call: CallRecord, instance: Instance | undefined): void {
     this.admission.enter(call);
     if (call.stored) return void this.journal.live.set(call.callId, call);
-    const { args } = call;
-    const masked = instance?.redactor.maskedCopy(args);
-    if (masked !== undefined) call.masked = { arguments: masked };
-    if (args.bytes.length > MAX_LISTED_ARGUMENTS) {
-      call.preview = (masked ?? fromBytes(args.bytes.slice(0, MAX_LISTED_ARGUMENTS))).slice(
-        0,
-        PREVIEW_LENGTH,
-      );
-    }
+    maskArguments(call, instance?.redactor);
     this.journal.save(call);
   }
 
@@ -92,7 +86,7 @@ export class CallEngine
     this.#advance(
       call,
       transition,
-      comparing ? this.#compareFiles(call, at ?? Date.now()) : undefined,
+      comparing ? this.#compareFiles(call, at ?? Date.now(), transition) : undefined,
     );
     return true;
   }
@@ -122,36 +116,6 @@ export class CallEngine
     call.progress = { ...progress, message };
     call.timeout?.refresh();
     this.emit("progress", call, call.progress);
-  }
-
-  /** Resolves when the call has ended or needs someone, or after `timeoutMs`. */
-  wait(
-    call: CallRecord,
-    owner: Owner,
-    options: { throughApproval: boolean; timeoutMs?: number },
-  ): Promise<void> {
-    const { throughApproval, timeoutMs } = options;
-    return new Promise((resolve) => {
-      if (!call.settling && needsCaller(call.shown, throughApproval)) return resolve();
-      const waiter = { owner, throughApproval, wake: resolve };
-      if (timeoutMs !== undefined) {
-        const timer = setTimeout(() => {
-          call.waiters = call.waiters.filter((other) => other !== waiter);
-          resolve();
-        }, timeoutMs);
-        waiter.wake = () => resolve(clearTimeout(timer));
-      }
-      if (call.waiters.length > 0)
-        call.waiters = call.waiters.filter((other) => !other.owner.closed);
-      call.waiters.push(waiter);
-    });
-  }
-
-  /** Ends an owner's waits, so that the call no longer counts as awaited by it. */
-  dismiss(call: CallRecord, owner: Owner): void {
-    const own = call.waiters.filter((waiter) => waiter.owner === owner);
-    call.waiters = call.waiters.filter((waiter) => waiter.owner !== owner);
-    for (const waiter of own) waiter.wake();
   }
 
   /** The timeout counts only while the server alone is at work. */
@@ -215,47 +179,32 @@ export class CallEngine
     this.emit("change", call);
     for (const effect of effects) this.effects.perform(call, effect);
     if (ending) this.#finish(call);
-    if (call.waiters.length === 0 || call.settling) return;
-    const waiters = call.waiters;
-    call.waiters = [];
-    for (const waiter of waiters) {
-      if (needsCaller(call.shown, waiter.throughApproval)) waiter.wake();
-      else call.waiters.push(waiter);
-    }
+    wakeConcerned(call);
   }
 
-  /** Masks what will be stored and listed, while the secrets of its server are at hand. */
   #conclude(call: CallRecord, at: number): void {
+    const { supervisor, redactor } = this.#ports;
     call.endedAt ??= at;
-    const { phase, result } = call.state;
-    const redactor = (call.instance ?? this.#ports.supervisor.find(call.origin.facts.identity))
-      ?.redactor;
-    if ("error" in phase)
-      phase.error = { ...phase.error, message: this.#ports.redactor.redact(phase.error.message) };
-    const masked = result && redactor?.maskedCopy(result);
-    if (masked !== undefined) call.masked = { ...call.masked, result: masked };
+    maskOutcome(
+      call,
+      (call.instance ?? supervisor.find(call.origin.facts.identity))?.redactor,
+      redactor,
+    );
   }
 
-  async #compareFiles(call: CallRecord, endedAt: number): Promise<void> {
+  async #compareFiles(call: CallRecord, endedAt: number, { sync }: Transition): Promise<void> {
+    // The keeper still has the reply, so after a crash the next daemon ends the call and compares.
+    call.heldBack = !sync;
     call.files = await this.#ports.files.after(call.callId, endedAt);
+    call.heldBack = false;
     this.journal.save(call);
   }
 
   #finish(call: CallRecord): void {
-    const { callId, createdAt, endedAt = createdAt, shown } = call;
-    const { server, tool } = call.origin.facts;
-    const [state, durationMs] = [stateName(shown), endedAt - createdAt];
-    const fields = { server, callId, tool, state, durationMs };
-    if ("error" in shown.phase) this.#ports.log.warn(fields, shown.phase.error.message);
-    else this.#ports.log.info(fields, "call completed");
+    this.log.add(call);
     this.admission.leave(call);
     this.journal.dropIfStored(call);
     call.instance?.release();
     call.instance = undefined;
   }
-}
-
-function needsCaller(state: CallState, throughApproval: boolean): boolean {
-  if (hasEnded(state) || openAsk(state)) return true;
-  return !throughApproval && state.phase.kind === "awaiting_approval";
 }

@@ -74,7 +74,8 @@ export class Inbox {
     const addressed = from && this.#engine.journal.find(parseWireId(id)?.callId ?? "");
     if (addressed && addressed.origin.facts.identity !== from) return;
     this.#settle(id, at, (call, send) => {
-      if (call.sentAt > 0) call.instance?.served(performance.now() - call.sentAt);
+      const departure = departureOf(call.state);
+      if (departure && !this.#starting) call.instance?.served(at - departure.at);
       if (hasEnded(call.state))
         this.#ports.supervisor.find(call.origin.facts.identity)?.connection?.concluded(id);
       const reply = readReply(message, call);

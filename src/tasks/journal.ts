@@ -6,7 +6,7 @@ import type { Change, Database } from "../store/database.ts";
 import type { Write } from "../store/schema.ts";
 import { hintsOf, type Origin } from "./origin.ts";
 import { CallRecord, type KnownOrigin, NO_ARGUMENTS } from "./record.ts";
-import { type CallState, hasEnded, stateName } from "./state.ts";
+import { type CallState, hasEnded, initialState, stateName } from "./state.ts";
 import { parseWireId } from "./requests.ts";
 
 type Detail = CallState &
@@ -23,8 +23,8 @@ export class Journal implements Change {
   readonly #db: Database;
   readonly #release: (wireIds: string[]) => void;
   readonly #origins = new Map<string, KnownOrigin>();
-  #dirty = new Set<CallRecord>();
-  #writing = new Set<CallRecord>();
+  #dirty: CallRecord[] = [];
+  #writing: CallRecord[] = [];
   #releasing: string[] = [];
 
   /** `release` gets the wire ids whose fate is now stored. */
@@ -62,9 +62,10 @@ export class Journal implements Change {
   }
 
   fromRow(row: CallRow): CallRecord {
-    const { files, background, notice, masked, preview, ...state } = parseJson(
+    const { files, background, notice, masked, preview, ...known } = parseJson(
       row.detail,
     ) as Detail;
+    const state = { ...initialState("queued"), ...known };
     if (row.result !== null) state.result = RawJson.fromText(row.result);
     const args = row.arguments === null ? NO_ARGUMENTS : RawJson.fromText(row.arguments);
     const origin = knownOrigin(row.originId, row.origin);
@@ -82,29 +83,30 @@ export class Journal implements Change {
   }
 
   save(call: CallRecord): void {
-    if (this.#dirty.has(call)) return;
-    this.live.set(call.callId, call);
-    this.#dirty.add(call);
-    this.#db.save(this);
+    if (call.dirty) return;
+    if (!call.writing) this.live.set(call.callId, call);
+    call.dirty = true;
+    if (this.#dirty.push(call) === 1) this.#db.save(this);
   }
 
   /** Lets an ended call go from memory, unless the database still lags behind it. */
   dropIfStored(call: CallRecord): void {
-    if (!hasEnded(call.shown) || this.#dirty.has(call) || this.#writing.has(call)) return;
+    if (!hasEnded(call.shown) || call.dirty || call.writing) return;
     this.live.delete(call.callId);
   }
 
   write(batch: Write[]): boolean {
-    [this.#writing, this.#dirty] = [this.#dirty, new Set()];
+    for (const call of this.#dirty) call.dirty = false;
+    this.#writing = this.#dirty.filter((call) => !call.heldBack);
+    this.#dirty = [];
     const origins = new Set<KnownOrigin>();
     let sync = false;
     for (const call of this.#writing) {
+      call.writing = true;
       const { seq, origin, state } = call;
-      const [name, endedAt, result] = [
-        stateName(state),
-        call.endedAt ?? null,
-        state.result?.bytes ?? null,
-      ];
+      const name = stateName(state);
+      const endedAt = call.endedAt ?? null;
+      const result = state.result?.bytes ?? null;
       if (call.stored) {
         batch.push(["updateCall", name, endedAt, detailOf(call), result, seq]);
       } else {
@@ -126,21 +128,23 @@ export class Journal implements Change {
       if (call.releasable.length === 0) continue;
       // A keeper that has forgotten a request says that it never left. That must survive a power cut.
       sync ||= !origin.facts.readOnly;
-      this.#releasing.push(...call.releasable.splice(0));
+      this.#releasing.push(...call.releasable);
+      call.releasable = [];
     }
     for (const { id, json } of origins) batch.push(["addOrigin", id, fromBytes(json)]);
     return sync;
   }
 
   settled(committed: boolean): boolean {
-    for (const call of this.#writing) {
+    for (const call of this.#writing.splice(0)) {
+      call.writing = false;
       if (committed) {
         call.stored = true;
         this.rows.noteStored(call.callId);
-      } else if (!isExpendable(call)) {
-        this.#dirty.add(call);
+      } else if (!isExpendable(call) && !call.dirty) {
+        call.dirty = true;
+        this.#dirty.push(call);
       }
-      this.#writing.delete(call);
       this.dropIfStored(call);
     }
     // On a full disk the keeper must still forget read-only calls, or it would stop reading servers.
@@ -149,7 +153,7 @@ export class Journal implements Change {
     const spent = this.#releasing.filter(isSpent);
     this.#releasing = committed ? [] : this.#releasing.filter((wireId) => !isSpent(wireId));
     if (spent.length > 0) this.#release(spent);
-    return this.#dirty.size > 0;
+    return this.#dirty.length > 0;
   }
 }
 
@@ -158,8 +162,26 @@ function isExpendable({ state, stored, origin }: CallRecord): boolean {
   return hasEnded(state) && !stored && (origin.facts.readOnly || state.attempts === 0);
 }
 
+/** The record of most calls: sent once, and completed. */
+const ORDINARY = stringifyJson({
+  phase: { kind: "completed", isError: false },
+  sends: 1,
+  attempts: 1,
+});
+
+/** Members that are as in `initialState` are left out. */
 function detailOf({ state, files, background, notice, masked, preview }: CallRecord): string {
   const { phase, sends, attempts, fresh, bounces, doubt, asks, questions, answered, round } = state;
+  if (
+    sends === 1 &&
+    attempts === 1 &&
+    fresh &&
+    questions === 0 &&
+    !(files ?? background ?? notice ?? masked ?? preview)
+  ) {
+    if (phase.kind === "completed" && !phase.isError) return ORDINARY;
+    return stringifyJson({ phase, sends, attempts });
+  }
   const detail: Detail = {
     phase,
     sends,

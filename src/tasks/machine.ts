@@ -373,9 +373,7 @@ function afterTheEnd(state: CallState, event: CallEvent): Transition | undefined
 
 function end(state: CallState, phase: Phase, sync: boolean, effects: Effect[] = []): Transition {
   const asks = state.asks.length === 0 ? state.asks : [];
-  const next = { ...state, phase, asks };
-  if (next.round) next.round = undefined;
-  return { state: next, sync, effects };
+  return { state: { ...state, phase, asks, round: undefined }, sync, effects };
 }
 
 const trail = (state: CallState): Transition => ({ state, sync: false, effects: [] });

@@ -54,6 +54,11 @@ export class CallRecord {
   /** Pending while `shown` lags. */
   settling: Promise<void> | undefined = undefined;
   stored = false;
+  /** It has changed since its last batch left. */
+  dirty = false;
+  writing = false;
+  /** The journal leaves it out for now. */
+  heldBack = false;
   /** Wire ids that the keeper may forget once `state` is stored. */
   releasable: string[] = [];
   instance: Instance | undefined = undefined;
@@ -62,7 +67,6 @@ export class CallRecord {
   progress: Progress | undefined = undefined;
   dispatching = false;
   timeout: NodeJS.Timeout | undefined = undefined;
-  sentAt = 0;
 
   constructor(
     seq: number,

@@ -69,6 +69,9 @@ export interface CallState {
   result?: RawJson;
 }
 
+const NO_ASKS: Ask[] = [];
+
+/** It names every member, so that all states have one shape and copying one is quick. */
 export function initialState(kind: "queued" | "awaiting_approval"): CallState {
   return {
     phase: { kind },
@@ -76,13 +79,18 @@ export function initialState(kind: "queued" | "awaiting_approval"): CallState {
     attempts: 0,
     fresh: true,
     bounces: 0,
-    asks: [],
+    doubt: undefined,
+    asks: NO_ASKS,
     questions: 0,
+    answered: undefined,
+    round: undefined,
+    result: undefined,
   };
 }
 
 export function hasEnded({ phase }: CallState): boolean {
-  return phase.kind === "completed" || "error" in phase;
+  const { kind } = phase;
+  return kind === "completed" || kind === "failed" || kind === "cancelled" || kind === "unknown";
 }
 
 export function openAsk({ asks }: CallState): Ask | undefined {

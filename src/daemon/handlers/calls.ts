@@ -5,6 +5,7 @@ import { answerCall } from "../../tasks/answers.ts";
 import type { CallRecord } from "../../tasks/record.ts";
 import { stateName } from "../../tasks/state.ts";
 import { callView, listedView, wholeView } from "../../tasks/views.ts";
+import { dismiss, waitFor } from "../../tasks/waiting.ts";
 import { offerCredentials, outcomeOf, reachableCall } from "../calling.ts";
 import type { HandlersOf, Services } from "../services.ts";
 
@@ -22,7 +23,7 @@ export function callHandlers(services: Services): HandlersOf<Api> {
     "calls.wait": async ({ callId, timeoutMs }, session) => {
       const call = reachableCall(services, session, callId);
       offerCredentials(services, session, call);
-      await engine.wait(call, session, { throughApproval: true, timeoutMs });
+      await waitFor(call, session, { throughApproval: true, timeoutMs });
       return callView(call);
     },
 
@@ -63,7 +64,7 @@ export function callHandlers(services: Services): HandlersOf<Api> {
     },
 
     "calls.release": ({ callId }, session) => {
-      engine.dismiss(reachableCall(services, session, callId), session);
+      dismiss(reachableCall(services, session, callId), session);
       return {};
     },
 
