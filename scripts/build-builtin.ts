@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { copyFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { writeDurably } from "../src/common/files.ts";
 
 const STARTER = "builtin/chrome-devtools.mjs";
 const INPUTS = [
@@ -14,9 +15,8 @@ export async function buildBuiltin(): Promise<void> {
   const inputs = INPUTS.map((file) => readFileSync(file, "utf8")).join();
   const cached = `node_modules/.cache/mcpkeep/${createHash("sha256").update(inputs).digest("hex")}`;
   if (!existsSync(cached)) {
-    const { default: writeFileAtomic } = await import("write-file-atomic");
     mkdirSync(dirname(cached), { recursive: true });
-    await writeFileAtomic(cached, JSON.stringify(await askServer()));
+    await writeDurably(cached, JSON.stringify(await askServer()), 0o644);
   }
   copyFileSync(cached, "dist/chrome-devtools.json");
 }

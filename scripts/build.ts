@@ -31,6 +31,9 @@ await Promise.all(
       banner: {
         js: 'import { createRequire as bundleRequire } from "node:module"; const require = bundleRequire(import.meta.url);',
       },
+      // A process keeps its source in memory. Names stay, so a stack trace still reads.
+      minifyWhitespace: !("keeper" in entryPoints),
+      lineLimit: 200,
       logLevel: "warning",
     }),
   ),

@@ -1,6 +1,6 @@
 // Writes docs/socket-methods.md from the method schemas. A test checks that it is up to date.
 import { writeFileSync } from "node:fs";
-import { z } from "zod";
+import * as z from "zod";
 import type { Method } from "../src/ipc/methods/define.ts";
 import { methods } from "../src/ipc/methods/index.ts";
 import { call, errorInfo, loggedCall } from "../src/ipc/shapes/call.ts";

@@ -1,6 +1,6 @@
 import { codeOf } from "../common/errors.ts";
 import type { Redactor } from "../common/redactor.ts";
-import { digestOf } from "../config/digest.ts";
+import { digestOf } from "../common/digest.ts";
 import type { Authority, Login, Site } from "./model.ts";
 import type { Vault } from "./vault.ts";
 

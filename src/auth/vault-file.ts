@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { tryParseJson } from "../common/json.ts";
 import { MIB } from "../common/limits.ts";
 import { editText, FileError, readText } from "../config/text-file.ts";

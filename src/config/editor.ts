@@ -7,7 +7,7 @@ import type { Params } from "../ipc/methods/index.ts";
 import type { EditableSpace, Entry, Role, Space } from "../ipc/shapes/entry.ts";
 import { respell, respellRole } from "./compact.ts";
 import type { Config } from "./config.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../common/digest.ts";
 import { withFolder } from "./folder.ts";
 import { requireRole, requireServer, unknownServer } from "./lookup.ts";
 import type { ConfiguredRole, Kind } from "./model.ts";

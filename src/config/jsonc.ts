@@ -1,8 +1,6 @@
 import { JsoncDocument } from "../common/jsonc.ts";
 import { FileError } from "./text-file.ts";
 
-export { JsoncDocument };
-
 /** Throws a FileError for a broken text. */
 export function parseJsonc(text: string, file: string): JsoncDocument {
   const document = new JsoncDocument(text);

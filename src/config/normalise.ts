@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { parseArgsStringToArgv } from "string-argv";
-import type { z } from "zod";
+import type * as z from "zod";
 import { UserError } from "../common/errors.ts";
 import { isObject, type JsonObject } from "../common/json.ts";
 import { didYouMean } from "../common/suggest.ts";

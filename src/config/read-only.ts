@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import type { Home } from "../common/home.ts";
 import type { Layer } from "./file-space.ts";
 import type { ReadOnlySpace } from "./model.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Problem } from "../ipc/shapes/entry.ts";
 import { JsoncDocument } from "../common/jsonc.ts";
 import { editText, FileError } from "./text-file.ts";

@@ -6,7 +6,7 @@ import { codeOf } from "../common/errors.ts";
 import type { Home } from "../common/home.ts";
 import type { Logger } from "../common/logger.ts";
 import type { Entry } from "../ipc/shapes/entry.ts";
-import { canonicalJson, digestOf } from "./digest.ts";
+import { canonicalJson, digestOf } from "../common/digest.ts";
 import { Expander, type SecretSource } from "./expander.ts";
 import { fieldName, fieldsOf, mapFields } from "./fields.ts";
 import { isDotPath } from "./folder.ts";

@@ -3,7 +3,7 @@ import { UserError } from "../common/errors.ts";
 import { didYouMean } from "../common/suggest.ts";
 import type { Params, Result } from "../ipc/methods/index.ts";
 import type { Config } from "./config.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../common/digest.ts";
 import type { ConfiguredRole, ConfiguredServer, ConfigView } from "./model.ts";
 import { maskEntry } from "./secrecy.ts";
 import type { Trustable } from "./trust.ts";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import type { Home } from "../common/home.ts";
 import type { Entry, Role } from "../ipc/shapes/entry.ts";
 import { compactEntry } from "./compact.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../common/digest.ts";
 import type { Kind } from "./model.ts";
 import { RecordFile } from "./record-file.ts";
 

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import type { Entry, Problem, Role, Space } from "../ipc/shapes/entry.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../common/digest.ts";
 import type { Layer } from "./file-space.ts";
 import { isWorkspaceList } from "./layout.ts";
 import type { Configured, ConfiguredRole, ConfiguredServer, ConfigView, Kind } from "./model.ts";

@@ -7,7 +7,7 @@ import {
   type RequestStateCodec,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import { z } from "zod";
+import * as z from "zod";
 import { isObject, type JsonObject } from "../common/json.ts";
 import { type InputRequest, jsonObject } from "../ipc/shapes/call.ts";
 import { member } from "./messages.ts";

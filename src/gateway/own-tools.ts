@@ -1,5 +1,5 @@
 // The gateway's own tools. Every agent pays for these words in each request, so they are few.
-import { z } from "zod";
+import * as z from "zod";
 import { UserError } from "../common/errors.ts";
 import { type JsonObject, stringifyJson, tryParseJson } from "../common/json.ts";
 import { signature } from "../common/signature.ts";

@@ -6,7 +6,7 @@ import {
   type JSONRPCResponse,
   JSONRPCServer,
 } from "json-rpc-2.0";
-import type { z } from "zod";
+import type * as z from "zod";
 import { type Bytes, fromBytes, toBytes } from "../common/bytes.ts";
 import { type ErrorInfo, UserError } from "../common/errors.ts";
 import { isObject, parseJson, stringifyJson } from "../common/json.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { JsonObject } from "../common/json.ts";
 import { VERSION } from "../common/package.ts";
 import type { Methods } from "./methods/define.ts";

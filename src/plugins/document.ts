@@ -1,6 +1,6 @@
 // Reading the JSON that publishers write: manifests and library indexes.
-import type { z } from "zod";
-import { JsoncDocument } from "../config/jsonc.ts";
+import type * as z from "zod";
+import { JsoncDocument } from "../common/jsonc.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { z } from "zod";
+import * as z from "zod";
 import { UserError } from "../common/errors.ts";
 import { isObject } from "../common/json.ts";
 import { MIB } from "../common/limits.ts";

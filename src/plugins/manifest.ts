@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { UserError } from "../common/errors.ts";
 import { isObject } from "../common/json.ts";
 import { idFault } from "../config/layout.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { plugin, publisher, setting, settingValue, sha256 } from "../ipc/shapes/plugin.ts";
 
 const option = setting.omit({ isSet: true, value: true });

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { UserError } from "../common/errors.ts";
 import { isObject } from "../common/json.ts";
 import { prompt, resource, resourceTemplate, tool } from "../ipc/shapes/server.ts";

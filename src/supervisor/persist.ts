@@ -12,7 +12,8 @@ export async function persist(
   const deadline = performance.now() + GIVE_UP_MS;
   for (let pauseMs = FIRST_PAUSE_MS; performance.now() < deadline; pauseMs *= 2) {
     try {
-      return void (await deliver());
+      await deliver();
+      return;
     } catch (error) {
       if (!mayPass(error)) return;
       await sleep(Math.min(pauseMs, LONGEST_PAUSE_MS));

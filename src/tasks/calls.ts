@@ -3,7 +3,7 @@ import { UserError } from "../common/errors.ts";
 import { newCallId } from "../common/ids.ts";
 import type { RawJson } from "../common/raw-json.ts";
 import type { Instance } from "../supervisor/instance.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../common/digest.ts";
 import { CallEngine } from "./engine.ts";
 import { Halt } from "./halt.ts";
 import { Inbox } from "./inbox.ts";

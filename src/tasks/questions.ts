@@ -4,7 +4,7 @@ import { RawJson } from "../common/raw-json.ts";
 import type { Connection } from "../supervisor/connection.ts";
 import type { ServerQuestion } from "../supervisor/signals.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../common/digest.ts";
 import type { CallEngine } from "./engine.ts";
 import { actionOrigin, isLoose, LOOSE_QUESTION } from "./origin.ts";
 import type { CallRecord } from "./record.ts";
@@ -53,7 +53,7 @@ export class Questions {
   #route(identity: string, question: ServerQuestion): void {
     const { process, key, requestId, params, during } = question;
     const engine = this.#engine;
-    const looseId = `q_${digestOf([process, key, params]).replace(/[-_]/g, "").slice(0, 12)}`;
+    const looseId = `q_${digestOf([process, key, params]).slice(0, 12)}`;
     const onProcess = engine.unfinished.filter(
       ({ state }) => departureOf(state)?.process === process,
     );

@@ -1,7 +1,7 @@
 import type { RawJson } from "../common/raw-json.ts";
 import type { Database } from "../store/database.ts";
 import { DAY_MS, Facts } from "../store/facts.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../common/digest.ts";
 import type { Journal } from "./journal.ts";
 import type { Origin } from "./origin.ts";
 import type { CallRecord } from "./record.ts";

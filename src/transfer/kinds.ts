@@ -1,6 +1,6 @@
 // Servers that need special treatment, and when two entries are the same server.
 import { basename } from "node:path";
-import { canonicalJson } from "../config/digest.ts";
+import { canonicalJson } from "../common/digest.ts";
 import { mapFields } from "../config/fields.ts";
 import { parseTemplate, standsForItself } from "../config/variables.ts";
 import type { Entry } from "../ipc/shapes/entry.ts";

@@ -1,6 +1,6 @@
 // Decides, for each entry found, whether it is new and under which id. It changes nothing.
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import type { Config } from "../config/config.ts";
 import { RecordFile } from "../config/record-file.ts";
 import { canHoldSpace } from "../config/workspace.ts";

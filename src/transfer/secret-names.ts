@@ -1,6 +1,6 @@
 // Names for the secrets that import and export put in place of literal ones.
 import { basename } from "node:path";
-import { digestOf } from "../config/digest.ts";
+import { digestOf } from "../common/digest.ts";
 import type { Secret } from "../config/secrecy.ts";
 import type { Origin } from "./model.ts";
 

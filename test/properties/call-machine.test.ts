@@ -25,7 +25,7 @@ const scenario = (fixed = {}) =>
     ...Object.fromEntries(Object.entries(fixed).map(([key, value]) => [key, fc.constant(value)])),
   });
 const schedule = fc.array(fc.nat(7), { minLength: 20, maxLength: 60 });
-const check = (property) => fc.assert(property, { seed: 2027, numRuns: 150 });
+const check = (property) => void fc.assert(property, { seed: 2027, numRuns: 150 });
 
 /** Runs a call to its end, with `incidents` by the step before which they happen. */
 function run(setting, choices, incidents = []) {

@@ -102,9 +102,10 @@ export class Sandbox {
 
   /** The pids of everything that runs for this sandbox. */
   processes() {
-    return processesWith("LC_SANDBOX")
-      .filter(({ value }) => value === this.root)
-      .map(({ pid }) => pid);
+    const all = processesWith("LC_SANDBOX");
+    const own = new Set(all.filter(({ value }) => value === this.root).map(({ pid }) => pid));
+    // Chrome's helpers write over their environment, but stay in a group that one of ours leads.
+    return all.filter(({ pid, group }) => own.has(pid) || own.has(group)).map(({ pid }) => pid);
   }
 
   async dispose() {

@@ -1,7 +1,7 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { codeOf, UserError } from "../../common/errors.ts";
 import { createHome, type Home } from "../../common/home.ts";
 import { tryParseJson } from "../../common/json.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { errorInfo, time } from "../shapes/call.ts";
 import type { Methods } from "./define.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { errorInfo, jsonObject } from "../shapes/call.ts";
 import { editableSpace, entry, problem, role, space } from "../shapes/entry.ts";
 import type { Methods } from "./define.ts";

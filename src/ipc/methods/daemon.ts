@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { errorInfo, jsonObject, time } from "../shapes/call.ts";
 import { event, type EventType } from "../shapes/event.ts";
 import type { Methods } from "./define.ts";

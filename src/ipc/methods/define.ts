@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 
 /** One method of the socket. Dispatch, the typed client and `rpc.discover` all follow from it. */
 export interface Method {

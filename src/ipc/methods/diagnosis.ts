@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { AREAS } from "../../common/finding.ts";
 import { LOG_LEVELS, MAX_LOG_TAIL } from "../../common/log-reader.ts";
 import { logLine } from "../shapes/event.ts";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { authMethods } from "./auth.ts";
 import { callMethods } from "./calls.ts";
 import { configMethods } from "./config.ts";

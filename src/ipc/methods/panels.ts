@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { call, jsonObject, time, toolResult } from "../shapes/call.ts";
 import { resource, tool } from "../shapes/server.ts";
 import { callId, callMethods } from "./calls.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { problem } from "../shapes/entry.ts";
 import { listedPlugin, plugin, review, settingValue, sha256 } from "../shapes/plugin.ts";
 import type { Methods } from "./define.ts";

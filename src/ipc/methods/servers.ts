@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { errorInfo, hint, jsonObject } from "../shapes/call.ts";
 import { problem } from "../shapes/entry.ts";
 import {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { errorInfo } from "../shapes/call.ts";
 import { editableSpace, entry, problem } from "../shapes/entry.ts";
 import { HOST_IDS } from "../shapes/hosts.ts";

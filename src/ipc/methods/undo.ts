@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { call } from "../shapes/call.ts";
 import { callId } from "./calls.ts";
 import type { Methods } from "./define.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isObject, type JsonObject } from "../../common/json.ts";
 
 /** Any JSON object, checked without being copied. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { jsonObject, loggedCall, progress } from "./call.ts";
 import { serverState } from "./server.ts";
 

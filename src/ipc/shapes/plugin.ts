@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { space } from "./entry.ts";
 
 export const sha256 = z

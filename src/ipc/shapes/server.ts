@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { errorInfo, jsonObject, time } from "./call.ts";
 import { space } from "./entry.ts";
 
@@ -76,6 +76,4 @@ export type ServerState = z.output<typeof serverState>;
 export type ServerStatus = z.output<typeof serverStatus>;
 export type ServerExit = z.output<typeof exit>;
 export type Tool = z.output<typeof tool>;
-export type Resource = z.output<typeof resource>;
-export type ResourceTemplate = z.output<typeof resourceTemplate>;
 export type Prompt = z.output<typeof prompt>;

@@ -46,7 +46,12 @@ export function RoleForm({
       selfService,
       denyTools: denyTools.filter(Boolean),
     };
-    return request("roles.save", { id, role, space: saved ? undefined : space });
+    return request("roles.save", {
+      id,
+      role,
+      space: saved ? undefined : space,
+      previous: saved?.role,
+    });
   };
   return (
     <DialogForm action="Save" onSubmit={save}>
