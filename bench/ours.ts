@@ -2,14 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { CLI } from "../test/support/sandbox.ts";
 import { type Arena, type Contender, runNode, startNode } from "./contender.ts";
-import {
-  INITIALIZE,
-  INITIALIZED,
-  overHttp,
-  overLines,
-  rpc,
-  type ToolReply,
-} from "./wires.ts";
+import { INITIALIZE, INITIALIZED, overHttp, overLines, rpc, type ToolReply } from "./wires.ts";
 import { until } from "./measure.ts";
 
 async function overStdio(
