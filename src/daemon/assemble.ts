@@ -15,6 +15,7 @@ import { Supervisor } from "../supervisor/supervisor.ts";
 import { Calls } from "../tasks/calls.ts";
 import { createUndo } from "../undo/index.ts";
 import { Access } from "./access.ts";
+import { Arrivals } from "./arrivals.ts";
 import { Events } from "./events.ts";
 import { Fleet } from "./fleet.ts";
 import type { Logs } from "./logs.ts";
@@ -74,6 +75,7 @@ export function assemble(home: Home, logs: Logs, redactor: Redactor): Services {
     access,
     fleet,
     runs,
+    arrivals: new Arrivals(),
     calls,
     events,
     sessions,

@@ -13,6 +13,7 @@ import type { Auth } from "../auth/index.ts";
 import type { Plugins } from "../plugins/index.ts";
 import type { Undo } from "../undo/index.ts";
 import type { Access } from "./access.ts";
+import type { Arrivals } from "./arrivals.ts";
 import type { Events } from "./events.ts";
 import type { Fleet } from "./fleet.ts";
 import type { Logs } from "./logs.ts";
@@ -36,6 +37,7 @@ export interface Services {
   access: Access;
   fleet: Fleet;
   runs: Runs;
+  arrivals: Arrivals;
   calls: Calls;
   events: Events;
   sessions: Set<Session>;

@@ -97,7 +97,7 @@ export async function inspect(
   const wasRunning = instance.connection !== undefined;
   const handshake = await instance.use(async (connection) => {
     const read = async (name: (typeof names)[number]): Promise<void> => {
-      await instance.refresh(name, afresh && wasRunning).catch((error: unknown) => {
+      await instance.offerings.refresh(name, afresh && wasRunning).catch((error: unknown) => {
         if (name === "tools") throw error;
         warnings.push(`${name}: ${errorInfo(error).message}`);
       });

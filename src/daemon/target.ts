@@ -78,7 +78,7 @@ export class Target {
   }
 
   async list<Name extends ListName>(name: Name): Promise<Item<Name>[]> {
-    if (this.offers(name)) await this.instance.list(name);
+    if (this.offers(name)) await this.instance.offerings.list(name);
     return this.stored(name) ?? [];
   }
 
@@ -98,9 +98,9 @@ export class Target {
   async tool(name: string, audience: Audience = "model"): Promise<Tool> {
     this.require("tools");
     const { id } = this.server;
-    await this.instance.list("tools");
+    await this.instance.offerings.list("tools");
     if (this.#allows(name) && !this.instance.catalogue.tool(name))
-      await this.instance.refresh("tools");
+      await this.instance.offerings.refresh("tools");
     const tool = this.storedTool(name, audience);
     if (tool) return tool;
     const names = (this.stored("tools") ?? []).map((other) => other.name);

@@ -9,13 +9,11 @@ import type { Logger } from "../common/logger.ts";
 import type { Entry } from "../ipc/shapes/entry.ts";
 import { StdioWire } from "./stdio-wire.ts";
 
-interface Owner {
+export interface Owner {
   readonly id: string;
   readonly entry: Entry;
   readonly catalogue: Catalogue;
   readonly startLimitMs: number;
-  /** The resources whose updates somebody wants. */
-  readonly subscriptions: ReadonlySet<string>;
 }
 
 const RELISTEN_MS = 1000;
@@ -27,21 +25,30 @@ const REREAD_PAUSE_MS = 50;
 export class Follower {
   readonly #connection: Connection;
   readonly #owner: Owner;
+  /** The resources whose updates somebody wants. */
+  readonly #subscriptions: ReadonlySet<string>;
   readonly #log: Logger;
   readonly #onChange: () => void;
   readonly #reading = new Map<ListName, Promise<void>>();
   readonly #stale = new Set<ListName>();
   #listening = new AbortController();
 
-  constructor(connection: Connection, owner: Owner, log: Logger, onChange: () => void) {
+  constructor(
+    connection: Connection,
+    owner: Owner,
+    subscriptions: ReadonlySet<string>,
+    log: Logger,
+    onChange: () => void,
+  ) {
     this.#connection = connection;
     this.#owner = owner;
+    this.#subscriptions = subscriptions;
     this.#log = log;
     this.#onChange = onChange;
   }
 
   start(): void {
-    this.subscribe(this.#owner.subscriptions).catch(() => {});
+    this.subscribe(this.#subscriptions).catch(() => {});
     this.#refreshAll();
   }
 
@@ -69,7 +76,7 @@ export class Follower {
     this.#refreshAll((name) => method === `notifications/${LISTS[name].capability}/list_changed`);
   }
 
-  /** Asks for updates of resources that were just added to the owner's subscriptions. */
+  /** Asks for updates of resources that were just added to the subscriptions. */
   async subscribe(uris: Iterable<string>): Promise<void> {
     if (this.#connection.modern) return void this.#listen();
     const options = { timeoutMs: this.#owner.startLimitMs };
@@ -100,7 +107,7 @@ export class Follower {
   async #listen(): Promise<void> {
     const connection = this.#connection;
     const { wire } = connection;
-    const uris = [...this.#owner.subscriptions];
+    const uris = [...this.#subscriptions];
     const wanted = ["tools", "prompts", "resources"]
       .filter((kind) => connection.capability(kind))
       .map((kind) => [`${kind}ListChanged`, true]);

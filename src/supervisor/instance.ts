@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, type ErrorInfo, errorInfo, UserError } from "../common/errors.ts";
 import type { JsonObject } from "../common/json.ts";
 import type { Logger } from "../common/logger.ts";
@@ -10,10 +9,9 @@ import type { Catalogue } from "./catalogue.ts";
 import { type Connection, NotSent } from "./connection.ts";
 import type { Connector } from "./connector.ts";
 import { exited, stopped, timedOut } from "./errors.ts";
-import { Follower } from "./follower.ts";
 import { Health } from "./health.ts";
 import { type Life, type LifeEffect, type LifeEvent, stepLife } from "./lifecycle.ts";
-import type { Item, ListName } from "./lists.ts";
+import { Offerings } from "./offerings.ts";
 import { Restarts } from "./restarts.ts";
 import type { Signals } from "./signals.ts";
 import type { StdioWire } from "./stdio-wire.ts";
@@ -22,11 +20,8 @@ import type { Wire } from "./wire.ts";
 const DEFAULT_START_LIMIT_MS = 120_000;
 /** For a resource or a prompt. Unlike a call, nobody could fetch its late reply or cancel it. */
 const DEFAULT_ASK_LIMIT_MS = 600_000;
-const MAX_SUBSCRIPTIONS = 1000;
 /** How long a server stays up that was started only to be listed. */
 const UNUSED_IDLE_MS = 60_000;
-/** How long a listing waits for a fresher list, when it has a stored one to give. */
-const FRESH_LIST_WAIT_MS = 2000;
 
 export interface InstanceDeps {
   connector: Connector;
@@ -48,7 +43,7 @@ export class Instance {
   readonly redactor = new Redactor();
   readonly health: Health;
   readonly restarts = new Restarts();
-  readonly subscriptions = new Set<string>();
+  readonly offerings: Offerings;
   entry: Entry;
   /** Set while it is running. */
   connection: Connection | undefined;
@@ -64,7 +59,6 @@ export class Instance {
   #life: Life = { kind: "stopped" };
   #wire: Wire | undefined;
   #adopted: StdioWire | undefined;
-  #follower: Follower | undefined;
   #starting: AbortController | undefined;
   #waiters: Waiter[] = [];
   #onceDown: (() => void)[] = [];
@@ -77,6 +71,8 @@ export class Instance {
     this.catalogue = catalogue;
     this.#deps = deps;
     this.redactor.learn(server.secrets);
+    const onChange = (): void => void deps.signals.emit("catalogue", server.identity);
+    this.offerings = new Offerings(this, deps.log, onChange);
     this.health = new Health(() => this.#announce());
   }
 
@@ -155,47 +151,6 @@ export class Instance {
     return this.use((connection) => connection.ask(method, params, { timeoutMs }));
   }
 
-  /** A list from the catalogue. Only one that was never read starts the server. */
-  async list<Name extends ListName>(name: Name): Promise<Item<Name>[]> {
-    const reading = this.#follower?.reading(name);
-    if (!this.catalogue.list(name)) await this.refresh(name, false);
-    else if (reading) {
-      await Promise.race([
-        reading.catch(() => {}),
-        sleep(FRESH_LIST_WAIT_MS, undefined, { ref: false }),
-      ]);
-    }
-    return this.catalogue.list(name)?.items ?? [];
-  }
-
-  /** Reads a list from the server. Without `again`, the reading that its start made will do. */
-  refresh(name: ListName, again = true): Promise<void> {
-    const wasRunning = this.connection !== undefined;
-    return this.use(async () => {
-      const fresh =
-        !(again && wasRunning) && (this.#follower?.reading(name) ?? this.catalogue.list(name));
-      await (fresh || this.#follower?.refresh(name));
-    });
-  }
-
-  subscribe(uri: string): Promise<void> {
-    this.used = true;
-    return this.use(async () => {
-      if (this.subscriptions.has(uri)) return;
-      const [oldest = ""] = this.subscriptions;
-      if (this.subscriptions.size >= MAX_SUBSCRIPTIONS) this.subscriptions.delete(oldest);
-      this.subscriptions.add(uri);
-      await this.#follower?.subscribe([uri]).catch((error: unknown) => {
-        this.subscriptions.delete(uri);
-        throw error;
-      });
-    });
-  }
-
-  notified(method: string): void {
-    this.#follower?.notified(method);
-  }
-
   served(latencyMs: number): void {
     this.health.served(latencyMs);
     this.reached(undefined);
@@ -220,7 +175,9 @@ export class Instance {
     this.#life = { kind: "starting", failures: 0 };
     this.#wire = wire;
     this.startedAt = startedAt;
-    this.#run(this.#follow(this.#deps.connector.resume(wire, this.server, handshake)));
+    const connection = this.#deps.connector.resume(wire, this.server, handshake);
+    void this.offerings.follow(connection);
+    this.#run(connection);
   }
 
   configure(entry: Entry): void {
@@ -288,11 +245,9 @@ export class Instance {
     try {
       const note = { server, entry, restarts: this.restarts.count, startedAt: this.startedAt };
       const onWire = (wire: Wire): void => void (this.#wire = wire);
-      const connection = this.#follow(
-        await this.#deps.connector.open({ note, signal, onWire }, adopted),
-      );
+      const connection = await this.#deps.connector.open({ note, signal, onWire }, adopted);
       // A call's hints must come from this very process. If the list fails, the call finds out why.
-      await this.#follower?.reading("tools")?.catch(() => {});
+      await this.offerings.follow(connection);
       signal.throwIfAborted();
       if (!connection.open) throw exited(this.id, await connection.wire.ended, "as it started");
       this.#starting = undefined;
@@ -305,14 +260,6 @@ export class Instance {
     } finally {
       clearTimeout(timer);
     }
-  }
-
-  #follow(connection: Connection): Connection {
-    const { log, signals } = this.#deps;
-    const onChange = (): void => void signals.emit("catalogue", this.server.identity);
-    this.#follower = new Follower(connection, this, log, onChange);
-    this.#follower.start();
-    return connection;
   }
 
   #run(connection: Connection): void {
@@ -333,7 +280,8 @@ export class Instance {
 
   #down(exit: ServerExit | undefined, error: unknown, retry: boolean): void {
     const asked = this.#life.kind === "stopping";
-    this.#wire = this.#follower = undefined;
+    this.#wire = undefined;
+    this.offerings.unfollow();
     this.health.watch(undefined);
     this.error = asked ? undefined : errorInfo(error);
     if (!asked && exit) this.lastExit = exit;

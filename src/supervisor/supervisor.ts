@@ -64,7 +64,9 @@ export class Supervisor {
     this.connector = new Connector({ ...deps, signals, processes: this.processes });
     const onGone = (instance: Instance): void => this.#forget(instance);
     this.#instanceDeps = { connector: this.connector, signals, log: deps.log, onGone };
-    signals.on("notification", (identity, method) => this.find(identity)?.notified(method));
+    signals.on("notification", (identity, method) =>
+      this.find(identity)?.offerings.notified(method),
+    );
 
     let checks = 0;
     setInterval(() => {

@@ -92,6 +92,23 @@ export class Calls {
     return { call };
   }
 
+  /** Records a call that is about to be cancelled, without starting it. */
+  record({
+    callId = newCallId(),
+    origin,
+    args,
+  }: Pick<NewCall, "callId" | "origin" | "args">): CallRecord {
+    const call = this.engine.journal.create(
+      callId,
+      origin,
+      args,
+      initialState("queued"),
+      Date.now(),
+    );
+    this.engine.adopt(call, undefined);
+    return call;
+  }
+
   /** Lets a call go on without holding up its run. */
   toBackground(call: CallRecord): void {
     if (hasEnded(call.state)) return;

@@ -62,17 +62,13 @@ export function toolOrigin(caller: Caller, server: ResolvedServer, tool: Tool): 
   };
 }
 
+/** For a call that has no instance of a server, and so no tool's marks. */
+export function unresolvedOrigin(caller: Caller, server: string, tool: string): Origin {
+  return { server, tool, ...marksOf({}), remote: false, identity: "", launchDigest: "", ...caller };
+}
+
 export function actionOrigin(caller: Caller, tool: string, server = "mcpkeep"): Origin {
-  return {
-    server,
-    tool,
-    ...marksOf({}),
-    remote: false,
-    identity: "",
-    launchDigest: "",
-    action: true,
-    ...caller,
-  };
+  return { ...unresolvedOrigin(caller, server, tool), action: true };
 }
 
 /** The action, and so the "tool", of a question that belongs to no known call. */

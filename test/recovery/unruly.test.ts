@@ -147,3 +147,18 @@ test("a shared server's undo paths are those of the caller's own workspace", asy
   for (const n of [0, 1, 0])
     expect((await call(clients[n], "write")).files.covered).toEqual([files[n]]);
 });
+
+test("a call that is cancelled while its server is first being listed never runs", async () => {
+  const box = sandbox();
+  const [book, door] = [ledger(box), gate(box)];
+  const client = await box
+    .define({ a: mock({ ledger: book.file, startGate: door.file }) })
+    .connect();
+  const calling = call(client, "write", { callId: "early", arguments: { tag: "early" } });
+  const cancelled = { state: "cancelled", attempts: 0 };
+  expect(await client.request("calls.cancel", { callId: "early" })).toMatchObject(cancelled);
+  expect(await calling).toMatchObject(cancelled);
+  door.open();
+  await call(client, "write");
+  expect(book.runs("early")).toBe(0);
+});

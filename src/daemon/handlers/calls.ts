@@ -28,6 +28,7 @@ export function callHandlers(services: Services): HandlersOf<Api> {
     },
 
     "calls.cancel": async ({ callId }, session) => {
+      services.arrivals.turnAway(callId, session);
       const call = reachableCall(services, session, callId);
       await calls.cancel(call, "cancelled", "was cancelled.");
       return callView(call);

@@ -126,7 +126,7 @@ export function serverHandlers(services: Services): HandlersOf<typeof serverMeth
     "resources.subscribe": async ({ server, uri }, session) => {
       const target = await access.target(session, server);
       target.require("resources");
-      await target.instance.subscribe(uri);
+      await target.instance.offerings.subscribe(uri);
       return {};
     },
 

@@ -3,59 +3,58 @@ import type { RawJson } from "../../common/raw-json.ts";
 import type { callMethods } from "../../ipc/methods/calls.ts";
 import type { Params } from "../../ipc/methods/index.ts";
 import type { Tool } from "../../ipc/shapes/server.ts";
-import { toolOrigin } from "../../tasks/origin.ts";
-import { NO_ARGUMENTS } from "../../tasks/record.ts";
+import { toolOrigin, unresolvedOrigin } from "../../tasks/origin.ts";
+import { type CallRecord, type KnownOrigin, NO_ARGUMENTS } from "../../tasks/record.ts";
 import { callView } from "../../tasks/views.ts";
 import { offerCredentials, outcomeOf } from "../calling.ts";
 import type { HandlersOf, Services } from "../services.ts";
 import type { Session } from "../session.ts";
 import type { Target } from "../target.ts";
 
-type Request = Params<"tools.call">;
-type Outcome = RawJson | Promise<RawJson>;
+interface Asked {
+  request: Params<"tools.call">;
+  args: RawJson;
+  session: Session;
+}
+
+interface Admitted {
+  call: CallRecord;
+  repeated?: true;
+}
 
 export function toolCallHandlers(
   services: Services,
 ): HandlersOf<Pick<typeof callMethods, "tools.call">> {
-  const { access, calls } = services;
-  /** By session and server, the last call that is still finding its tool. Later ones stay behind it. */
-  const preparing = new WeakMap<Session, Map<string, Promise<unknown>>>();
+  const { access, arrivals, calls } = services;
+  const { journal } = calls.engine;
 
-  const join = (request: Request, args: RawJson, session: Session): Outcome | undefined => {
+  function join({ request, args, session }: Asked): Admitted | undefined {
     const call = calls.join(request.callId, request, session.caller, args);
-    if (!call) return undefined;
-    offerCredentials(services, session, call);
-    return outcomeOf(services, session, call, request);
-  };
+    if (call) offerCredentials(services, session, call);
+    return call && { call };
+  }
 
-  const start = (
-    request: Request,
-    args: RawJson,
-    session: Session,
-    target: Target,
-    tool: Tool,
-  ): Outcome => {
-    const { instance, role } = target;
-    let origin = target.origins.get(tool);
-    if (!origin)
-      target.origins.set(
-        tool,
-        (origin = calls.engine.journal.intern(toolOrigin(session.caller, target.resolved, tool))),
-      );
+  function originOf({ request, session }: Asked, target: Target, tool: Tool): KnownOrigin {
+    const origin =
+      target.origins.get(tool) ?? journal.intern(toolOrigin(session.caller, target.resolved, tool));
+    target.origins.set(tool, origin);
     const { capabilities } = request;
-    if (capabilities) origin = calls.engine.journal.intern({ ...origin.facts, capabilities });
+    return capabilities ? journal.intern({ ...origin.facts, capabilities }) : origin;
+  }
+
+  function start(asked: Asked, target: Target, tool: Tool): Admitted {
+    const { request, args, session } = asked;
+    const { instance, role } = target;
+    const origin = originOf(asked, target, tool);
     const { readOnly } = origin.facts;
     if (request.readOnly && !readOnly) {
-      throw new UserError(
-        "not_read_only",
-        `${request.server}.${request.tool} is not marked read-only.`,
-        {
-          hint: "Call it as a tool that may change things.",
-        },
-      );
+      const message = `${request.server}.${request.tool} is not marked read-only.`;
+      throw new UserError("not_read_only", message, {
+        hint: "Call it as a tool that may change things.",
+      });
     }
     const needsApproval = role?.approval === "always" || (role?.approval === "risky" && !readOnly);
-    const { call, repeated } = calls.start({
+    return calls.start({
       callId: request.callId,
       origin,
       args,
@@ -63,44 +62,54 @@ export function toolCallHandlers(
       instance,
       needsApproval,
     });
-    return repeated ? callView(call, repeated) : outcomeOf(services, session, call, request);
-  };
+  }
 
-  const prepareAndStart = async (
-    request: Request,
-    args: RawJson,
-    session: Session,
-  ): Promise<RawJson> => {
+  function findToolAndStart(asked: Asked): Promise<Admitted> {
+    const { request, args, session } = asked;
+    const { server, tool: name, callId, audience } = request;
     calls.halt.refuseIfActive();
-    const lanes = preparing.get(session) ?? new Map<string, Promise<unknown>>();
-    const ahead = lanes.get(request.server);
-    const prepare = async (): Promise<{ outcome: Outcome }> => {
-      const target = await access.target(session, request.server);
-      const tool = await target.tool(request.tool, request.audience).finally(() => ahead);
-      // The same call may have come in on another connection meanwhile.
-      return {
-        outcome: join(request, args, session) ?? start(request, args, session, target, tool),
-      };
+    const find = async (): Promise<[Target, Tool]> => {
+      const target = await access.target(session, server);
+      return [target, await target.tool(name, audience)];
     };
-    const prepared = prepare();
-    const settled = Promise.allSettled([ahead, prepared]).then(() => {
-      if (lanes.get(request.server) === settled) lanes.delete(request.server);
+    return new Promise((resolve, reject) => {
+      const turnAway = (): void => {
+        const origin = journal.intern(unresolvedOrigin(session.caller, server, name));
+        resolve(join(asked) ?? { call: calls.record({ callId, origin, args }) });
+      };
+      arrivals
+        // Meanwhile the call may have been cancelled, or have come in on another connection.
+        .line(
+          { session, server, callId, turnAway },
+          find(),
+          (found) => join(asked) ?? start(asked, ...found),
+        )
+        .then(resolve, reject);
     });
-    preparing.set(session, lanes.set(request.server, settled));
-    return (await prepared).outcome;
-  };
+  }
+
+  function startIfToolIsKnown(asked: Asked): Admitted | undefined {
+    const { request, session } = asked;
+    const target = arrivals.has(session, request.server)
+      ? undefined
+      : access.cached(session, request.server);
+    const tool = target?.storedTool(request.tool, request.audience);
+    return target && tool && start(asked, target, tool);
+  }
+
+  const reply = (
+    { request, session }: Asked,
+    { call, repeated }: Admitted,
+  ): RawJson | Promise<RawJson> =>
+    repeated ? callView(call, repeated) : outcomeOf(services, session, call, request);
 
   return {
     "tools.call": (request, session, args = NO_ARGUMENTS) => {
-      const joined = join(request, args, session);
-      if (joined) return joined;
-      const target = preparing.get(session)?.has(request.server)
-        ? undefined
-        : access.cached(session, request.server);
-      const tool = target?.storedTool(request.tool, request.audience);
-      return target && tool
-        ? start(request, args, session, target, tool)
-        : prepareAndStart(request, args, session);
+      const asked = { request, args, session };
+      const admitted = join(asked) ?? startIfToolIsKnown(asked);
+      return admitted
+        ? reply(asked, admitted)
+        : findToolAndStart(asked).then((late) => reply(asked, late));
     },
   };
 }

@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "../common/logger.ts";
+import type { Connection } from "./connection.ts";
+import { Follower, type Owner } from "./follower.ts";
+import type { Item, ListName } from "./lists.ts";
+
+/** The instance, as far as its offerings need it. */
+interface Server extends Owner {
+  readonly connection: Connection | undefined;
+  used: boolean;
+  use<T>(work: () => Promise<T>): Promise<T>;
+}
+
+/** How long a listing waits for a fresher list, when it has a stored one to give. */
+const FRESH_LIST_WAIT_MS = 2000;
+const MAX_SUBSCRIPTIONS = 1000;
+
+/** What an instance offers, through all of its processes: its lists, and updates of its resources. */
+export class Offerings {
+  readonly #server: Server;
+  readonly #log: Logger;
+  readonly #onChange: () => void;
+  readonly #subscriptions = new Set<string>();
+  #follower: Follower | undefined;
+
+  constructor(server: Server, log: Logger, onChange: () => void) {
+    this.#server = server;
+    this.#log = log;
+    this.#onChange = onChange;
+  }
+
+  /** Follows a new connection. Resolves once its tools are read, or have failed to be. */
+  async follow(connection: Connection): Promise<void> {
+    this.#follower = new Follower(
+      connection,
+      this.#server,
+      this.#subscriptions,
+      this.#log,
+      this.#onChange,
+    );
+    this.#follower.start();
+    await this.#follower.reading("tools")?.catch(() => {});
+  }
+
+  unfollow(): void {
+    this.#follower = undefined;
+  }
+
+  /** A list from the catalogue. Only one that was never read starts the server. */
+  async list<Name extends ListName>(name: Name): Promise<Item<Name>[]> {
+    const { catalogue } = this.#server;
+    const reading = this.#follower?.reading(name)?.catch(() => {});
+    if (!catalogue.list(name)) await this.refresh(name, false);
+    else if (reading)
+      await Promise.race([reading, sleep(FRESH_LIST_WAIT_MS, undefined, { ref: false })]);
+    return catalogue.list(name)?.items ?? [];
+  }
+
+  /** Reads a list from the server. Without `again`, the reading that its start made will do. */
+  refresh(name: ListName, again = true): Promise<void> {
+    const server = this.#server;
+    const mustRead = again && server.connection !== undefined;
+    return server.use(async () => {
+      const fresh = !mustRead && (this.#follower?.reading(name) ?? server.catalogue.list(name));
+      await (fresh || this.#follower?.refresh(name));
+    });
+  }
+
+  subscribe(uri: string): Promise<void> {
+    const subscriptions = this.#subscriptions;
+    this.#server.used = true;
+    return this.#server.use(async () => {
+      if (subscriptions.has(uri)) return;
+      const [oldest = ""] = subscriptions;
+      if (subscriptions.size >= MAX_SUBSCRIPTIONS) subscriptions.delete(oldest);
+      subscriptions.add(uri);
+      await this.#follower?.subscribe([uri]).catch((error: unknown) => {
+        subscriptions.delete(uri);
+        throw error;
+      });
+    });
+  }
+
+  notified(method: string): void {
+    this.#follower?.notified(method);
+  }
+}
