@@ -8,11 +8,12 @@ import { floor, ours } from "./ours.ts";
 import { peers } from "./peers.ts";
 
 const ROUNDS = 7;
+const WARM_UP_ROUNDS = 3;
 const WIDTH = 32;
-const CALL_LIMIT_MS = 20_000;
+const ROUND_LIMIT_MS = 8000;
 
 /** Prose with quotes, line breaks and other scripts, as real results have. */
-function payload(bytes: number): string {
+function prose(bytes: number): string {
   const line =
     'The "quick" brown fox jumps over the lazy dog, and then does it again: naïve, 读.\n';
   return line.repeat(Math.ceil(bytes / Buffer.byteLength(line)));
@@ -42,21 +43,23 @@ const throughput =
   (tool: string): Measure =>
   (contender) => {
     const work = checked(contender, tool, SMALL);
-    return work && rate(WIDTH, 700, work);
+    return work && rate(WIDTH, 500, work);
   };
 const commandTime: Measure = ({ command }) =>
   command &&
-  p50(3, async () => {
+  p50(1, async () => {
     if (!(await command(SMALL)).includes(SMALL)) throw new Error("wrong output");
   });
 
 const COLUMNS: Record<string, Measure> = {
   "read-only/s": throughput("echo"),
   "changing/s": throughput("store"),
-  "p50 µs": latency(SMALL, 1000, 1000),
-  "1 MB ms": latency(payload(1e6), 9),
-  "20 MB ms": latency(payload(20e6), 1),
+  "p50 µs": latency(SMALL, 500, 1000),
   "CLI ms": commandTime,
+  "1 MB ASCII ms": latency("x".repeat(1e6), 5),
+  // These go last, since some hosts don't recover from them.
+  "1 MB prose ms": latency(prose(1e6), 5),
+  "20 MB ASCII ms": latency("x".repeat(20e6), 1),
 };
 
 type Table = Record<string, Record<string, number | "failed">>;
@@ -77,24 +80,22 @@ async function contest(
       ...(withPeers ? await peers(arena, isolated) : []),
     ];
     const table: Table = Object.fromEntries(contenders.map(({ name }) => [name, {}]));
-    // 20 MB goes last, since some hosts don't recover from it.
-    for (const column of columns.toSorted(
-      (a, b) => Number(a.startsWith("20")) - Number(b.startsWith("20")),
-    )) {
+    for (const column of columns) {
       const samples = new Map(contenders.map((contender) => [contender, [] as number[]]));
-      for (let round = 0; round <= ROUNDS; round++) {
+      for (let round = 0; round < WARM_UP_ROUNDS + ROUNDS; round++) {
         for (const [contender, taken] of samples) {
           const measuring = taken.includes(NaN) ? undefined : COLUMNS[column]?.(contender);
           const limit = new Promise<number>((resolve) =>
-            setTimeout(resolve, CALL_LIMIT_MS, NaN).unref(),
+            setTimeout(resolve, ROUND_LIMIT_MS, NaN).unref(),
           );
           if (measuring) taken.push(await Promise.race([measuring.catch(() => NaN), limit]));
         }
       }
       for (const [{ name }, taken] of samples) {
-        // The first round only warms up.
         if (taken.length > 0)
-          table[name][column] = taken.includes(NaN) ? "failed" : rounded(median(taken.slice(1)));
+          table[name][column] = taken.includes(NaN)
+            ? "failed"
+            : rounded(median(taken.slice(WARM_UP_ROUNDS)));
       }
     }
     return table;
@@ -132,7 +133,7 @@ export async function benchCalls(withPeers: boolean): Promise<void> {
     [
       "server-everything",
       referenceServer("everything"),
-      ["read-only/s", "p50 µs", "1 MB ms", "CLI ms"],
+      ["read-only/s", "p50 µs", "CLI ms", "1 MB ASCII ms"],
     ],
   ] as const;
   for (const [title, server, columns] of contests) {
