@@ -4,7 +4,7 @@ import { isAbsolute } from "node:path";
 import { fromBytes } from "../common/bytes.ts";
 import { endOfString } from "../common/json.ts";
 import type { RawJson } from "../common/raw-json.ts";
-import type { ResolvedServer } from "../config/model.ts";
+import type { ResolvedServer, StdioLaunch } from "../config/model.ts";
 import { MAX_NAMED_PATHS } from "./limits.ts";
 
 export interface NamedPath {
@@ -31,6 +31,8 @@ const KEY_KINDS: [KeyKind, RegExp][] = [
 const EXPLICIT = /^(\/|~(\/|$)|\.\.?\/|file:)/;
 const NO_PATH = /^(?!file:)[a-z][\w+.-]*:\/\/|^data:|[\0\n]|^$/i;
 const LIKE_A_FILE = /^[^\s@:]*(\/|\.[a-z]\w{0,9}$)/i;
+const INTERPRETER = /(^|\/)(node(js)?|bun|deno|tsx|uv|python[\d.]*)$/;
+const SCRIPT = /\.([cm]?[jt]s|py)$/;
 const COLON_NEXT = /\s*:/y;
 
 /** server-memory keeps its whole state in the file that this variable names. */
@@ -57,13 +59,9 @@ export function namedPaths({ bytes: json }: RawJson, server: ResolvedServer): Na
   return named;
 }
 
-/** The words of its command line that may be folders which it was given to work in. */
-export function folderArguments({ launch }: ResolvedServer): string[] {
-  if (launch.type !== "stdio") return [];
-  return launch.args
-    .map((word) => word.replace(/^--?[\w-]+=/, ""))
-    .filter((word) => /^([/~]|\.\.?(\/|$))/.test(word) && !/\.([cm]?[jt]s|py)$/.test(word));
-}
+/** The values on its command line. Any of them may be a folder that it was given to work in. */
+export const argumentValues = ({ args }: StdioLaunch): string[] =>
+  args.map((word) => word.replace(/^--?[\w-]+=/, ""));
 
 function declaredPaths({ launch, undoPaths }: ResolvedServer): string[] {
   const stateFile = launch.type === "stdio" ? launch.env[STATE_FILE_VARIABLE] : undefined;
@@ -78,10 +76,14 @@ function asPath(text: string, key: KeyKind, server: ResolvedServer): NamedPath |
   return { text, guessed: key === "other" };
 }
 
-function worksInFolders(server: ResolvedServer): boolean {
-  const { launch, root } = server;
-  const ownFolder = launch.type !== "stdio" || launch.cwd === launch.privateDir;
-  return root !== undefined || !ownFolder || folderArguments(server).length > 0;
+function worksInFolders({ launch, root }: ResolvedServer): boolean {
+  if (launch.type !== "stdio") return false;
+  if (root !== undefined || launch.cwd !== launch.privateDir) return true;
+  const values = argumentValues(launch);
+  // Folders have names such as three.js too, so only what an interpreter runs is a script.
+  const interpreted = [launch.command, ...values].some((word) => INTERPRETER.test(word));
+  const script = interpreted && values.find((word) => SCRIPT.test(word));
+  return values.some((word) => word !== script && EXPLICIT.test(word));
 }
 
 function kindOfKey(key: string): KeyKind {

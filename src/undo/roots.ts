@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ResolvedServer } from "../config/model.ts";
-import { folderArguments, type NamedPath } from "./named-paths.ts";
+import { argumentValues, type NamedPath } from "./named-paths.ts";
 import { ancestorsOf } from "./paths.ts";
 
 const MAX_LINK_HOPS = 40;
@@ -44,11 +44,10 @@ function expand(text: string): string | undefined {
   }
 }
 
-async function foldersOf(server: ResolvedServer): Promise<string[]> {
-  const { launch, root } = server;
+async function foldersOf({ launch, root }: ResolvedServer): Promise<string[]> {
   if (launch.type !== "stdio") return [];
   const folders = new Set(root === undefined ? [] : [root]);
-  for (const word of folderArguments(server)) {
+  for (const word of argumentValues(launch)) {
     const path = resolve(launch.cwd, expand(word) ?? word);
     if ((await stat(path).catch(() => undefined))?.isDirectory()) folders.add(path);
   }

@@ -108,3 +108,22 @@ test("a dry run shows the diff without secrets, and a refusal names the file", a
       code: "forbidden",
     });
 });
+
+test("relative paths are covered however the server's folder is named in its entry", async () => {
+  const box = sandbox();
+  box.define({
+    bare: { ...referenceServer("filesystem", "bare"), cwd: box.workspace },
+    "three-js": referenceServer("filesystem", join(box.workspace, "three.js")),
+  });
+  const client = await box.connect();
+  for (const [server, folder] of Object.entries({ bare: "bare", "three-js": "three.js" })) {
+    const file = box.write(`project/${folder}/a.md`, "mine");
+    const { callId } = await client.request("tools.call", {
+      server,
+      tool: "move_file",
+      arguments: { source: "a.md", destination: "b.md" },
+    });
+    expect((await client.request("calls.undo", { target: callId })).state).toBe("completed");
+    expect(readFileSync(file, "utf8")).toBe("mine");
+  }
+});
