@@ -44,9 +44,11 @@ export async function planUndo(
   subject: Subject,
   saver?: Saver,
 ): Promise<Plan> {
-  const changes = record.changes.filter(
+  const restorable = record.changes.filter(
     ({ before, after }) => before?.kind !== "unsaved" || after?.kind !== "unsaved",
   );
+  // With nothing else to put back, the undo must be refused and not pass for done.
+  const changes = restorable.length > 0 ? restorable : record.changes;
   const found = await presentAt(changes.map(({ path }) => path));
   const earlier = changes.flatMap(({ before, after }) => [before, after]);
   const now = await stores.scanner.look(found, { saver, earlier });
@@ -136,10 +138,10 @@ async function laterWorkCheck(
 
 async function obstacleTo(step: Step, blobs: Blobs): Promise<string | undefined> {
   const { path, before, after, movedFrom, movedTo } = step;
-  if (before?.kind === "unsaved" && !movedTo)
-    return `what is there now cannot be saved (${before.reason})`;
   if (movedFrom) return undefined;
   if (after?.kind === "unsaved") return `it was not saved (${after.reason})`;
+  if (before?.kind === "unsaved" && !movedTo)
+    return `what is there now cannot be saved (${before.reason})`;
   if (after?.kind === "file" && !(await blobs.read(after.hash)))
     return "its saved copy is missing or damaged";
   if (before?.kind === "file" && after && (await statsOf(`${path}-wal`)))

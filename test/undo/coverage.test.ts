@@ -100,3 +100,19 @@ test("old snapshots make room for new ones, and a damaged copy is never put back
   expect((await undo(calls[8])).error.message).toContain("missing or damaged");
   expect(readFileSync(path)[0]).toBe(9);
 });
+
+test("an undo never passes for done where the changed file was too large to save", async () => {
+  const box = sandbox({ MCPKEEP_UNDO_MAX_MB: "1" });
+  const { call, undo } = await byHand(box);
+  const big = box.write("project/big.bin", Buffer.alloc(300 * KIB, 1));
+  const small = box.write("project/small.txt", "old");
+
+  const alone = await call({ path: big }, () => fs.appendFileSync(big, "more"));
+  expect((await undo(alone)).error?.message).toContain(`${big}: it was not saved (too large`);
+
+  const both = await call({ paths: [big, small] }, () => {
+    for (const file of [big, small]) fs.appendFileSync(file, "more");
+  });
+  expect((await undo(both)).result.content[0].text).toContain("apart from what was not covered");
+  expect(readFileSync(small, "utf8")).toBe("old");
+});

@@ -89,7 +89,8 @@ function nothingToUndo(call: LoggedCall): UserError {
   });
 }
 
-function summary(target: string, { changed = [] }: FileReport): string {
-  if (changed.length === 0) return `The files are already as they were before call ${target}.`;
-  return `Undid call ${target}.`;
+function summary(target: string, { changed = [], skipped }: FileReport): string {
+  const but = skipped.length > 0 ? ", apart from what was not covered" : "";
+  if (changed.length > 0) return `Undid call ${target}${but}.`;
+  return `The files are already as they were before call ${target}${but}.`;
 }
