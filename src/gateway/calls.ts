@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { codeOf } from "../common/errors.ts";
 import { newCallId } from "../common/ids.ts";
 import type { JsonObject } from "../common/json.ts";
@@ -22,7 +23,9 @@ type Patience = () => number | undefined;
 
 interface Attendance {
   exchange: Exchange;
-  server: string | undefined;
+  /** Only where this request made the call. */
+  request: Request | undefined;
+  since: number;
   /** Whether this request ended with the daemon knowing that the agent has the outcome. */
   heard: Promise<boolean>;
 }
@@ -30,6 +33,8 @@ interface Attendance {
 /** What a call still gets after an answer that took the person long. */
 const LEAST_WAIT_MS = 2000;
 const RETRY_MS = 50;
+/** Equal calls that are meant to run side by side come within this long of each other. */
+const TOGETHER_MS = 5000;
 
 /** Makes one agent's calls, and follows each for as long as a request of the agent's waits on it. */
 export class Calls {
@@ -46,7 +51,10 @@ export class Calls {
     const callId = exchange.asked?.callId ?? newCallId();
     const capabilities = this.#offeredBy(exchange);
     this.#letGoWith(exchange, callId, true);
-    return this.#attend(callId, request.server, exchange, async (left) => {
+    const overdue = exchange.asked ? undefined : this.#overdue(request);
+    return this.#attend(callId, request, exchange, async (left) => {
+      const first = overdue && (await this.#asRepeated(overdue));
+      if (first) return first;
       for (;;) {
         const params = within(left, { ...request, callId, capabilities });
         const call = await this.#daemon.request("tools.call", params);
@@ -86,7 +94,23 @@ export class Calls {
   /** Other agents use the server too, so this one hears its log only while it has a call there. */
   log(server: string, message: JsonObject): void {
     for (const attendance of this.#attended.values())
-      if (attendance.server === server) return attendance.exchange.log(message);
+      if (attendance.request?.server === server) return attendance.exchange.log(message);
+  }
+
+  /** An equal call that has long been open. Some clients time out without cancelling, and retry. */
+  #overdue({ server, tool, arguments: args = {} }: Request): string | undefined {
+    for (const [callId, { request, since }] of this.#attended) {
+      if (Date.now() - since < TOGETHER_MS) break;
+      const sameTool = request?.server === server && request.tool === tool;
+      if (sameTool && isDeepStrictEqual(request.arguments ?? {}, args)) return callId;
+    }
+    return undefined;
+  }
+
+  async #asRepeated(callId: string): Promise<Call | undefined> {
+    const call = await this.#daemon.request("calls.get", { callId }).catch(() => undefined);
+    if (!call || hasEnded(call) || !call.hints.includes("mutating")) return undefined;
+    return { ...call, repeated: true };
   }
 
   /** Roots only where we stand in for one server: a server that many share is offered none. */
@@ -100,16 +124,23 @@ export class Calls {
 
   async #attend(
     callId: string,
-    server: string | undefined,
+    request: Request | undefined,
     exchange: Exchange,
     work: (left: Patience) => Promise<Call>,
   ): Promise<Outcome> {
     let settle: (heard: boolean) => void;
-    const attendance = { exchange, server, heard: new Promise<boolean>((r) => (settle = r)) };
+    const attendance = {
+      exchange,
+      request,
+      since: Date.now(),
+      heard: new Promise<boolean>((resolve) => (settle = resolve)),
+    };
     const leave = (heard: boolean): void => {
       if (this.#attended.get(callId) === attendance) this.#attended.delete(callId);
       settle(heard);
     };
+    // Deleted first, which keeps the map in order of age.
+    this.#attended.delete(callId);
     this.#attended.set(callId, attendance);
     const left = patience(this.#settings.patienceMs);
     try {

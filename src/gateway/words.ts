@@ -29,10 +29,21 @@ export const hasEnded = (call: Call): boolean =>
 
 /** The server's own result where there is one, else where the call stands and what to do next. */
 export function replyFor(call: Call): Reply {
-  const reply = call.state === "completed" ? serversResult(call.result) : standing(call);
-  if (call.notice) reply.content = [...reply.content, notice(call.notice)];
-  if (call.repeated) reply.content = [notice(repeatWords(call)), ...reply.content];
-  return reply;
+  const { callId, state, question, error } = call;
+  const before = call.repeated ? [notice(repeatWords(call))] : [];
+  const after = call.notice ? [notice(call.notice)] : [];
+  const result = serversResult(call.result);
+  if (state === "completed")
+    return { ...result, content: [...before, ...result.content, ...after] };
+
+  const standing = [...before, text(error ? errorWords(error) : waitingWords(call))];
+  const message = [...standing, ...after].map((part) => part.text as string).join("\n");
+  return {
+    content: [...standing, ...result.content, ...after],
+    // Some hosts show the model only this part, so it says everything too.
+    structuredContent: { callId, state, question, message },
+    ...(error && { isError: true }),
+  };
 }
 
 /** Servers reject arguments with a protocol error or, as the SDKs do, with a tool error. */
@@ -49,17 +60,6 @@ function serversResult({ resultType: _era, ...result }: ToolResult = {}): Reply 
     if (Object.keys(meta).length === 0) delete result._meta;
   }
   return { ...result, content: Array.isArray(result.content) ? result.content : [] };
-}
-
-function standing(call: Call): Reply {
-  const { callId, state, question, error, result } = call;
-  const message = error ? errorWords(error) : waitingWords(call);
-  return {
-    content: [text(message), ...serversResult(result).content],
-    // Some hosts show the model only this part, so it says everything too.
-    structuredContent: { callId, state, question, message },
-    ...(error && { isError: true }),
-  };
 }
 
 function waitingWords({ callId, server, tool, state, question, progress, task }: Call): string {

@@ -228,3 +228,19 @@ test("a server's log messages reach the agent that is calling it", async () => {
   await bystander.call("a__echo");
   expect(bystander.heard("message")).toEqual([]);
 });
+
+test("a client that gave up without a word is told of its first call when it tries again", async () => {
+  const { book, door, held, latest, box } = setUp();
+  const me = await agent(box);
+  const first = me.say("a__write", held("x"));
+  await expect.poll(() => book.runs("x")).toBe(1);
+  const { callId, createdAt } = await latest();
+  await expect.poll(() => Date.now(), { timeout: 10_000 }).toBeGreaterThan(createdAt + 5000);
+
+  const again = await me.call("a__write", held("x"));
+  expect(words(again)).toMatch(/Nothing new was started.*wait_call/s);
+  expect(again.structuredContent).toMatchObject({ callId, message: words(again) });
+  door.open();
+  expect(await first).toBe("write:x");
+  expect(book.runs("x")).toBe(1);
+});
