@@ -156,3 +156,14 @@ describe("paths with special characters", () => {
     });
   });
 });
+
+test("a caller with a role neither installs nor removes the service", async () => {
+  const box = sandbox();
+  standIn(box, "systemctl");
+  box.write("home/mcp_roles/helper.json", { servers: "all" });
+  for (const command of ["install", "uninstall"]) {
+    const { stderr } = await box.cli(["service", command, "--role", "helper"]);
+    expect(stderr).toContain("is for the person");
+    expect((await box.json(["service", "status"])).installed).toBe(false);
+  }
+});

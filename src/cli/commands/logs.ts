@@ -2,7 +2,6 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
-import { UserError } from "../../common/errors.ts";
 import { type Home, locateHome } from "../../common/home.ts";
 import { isObject } from "../../common/json.ts";
 import { serverLog } from "../../common/log-files.ts";
@@ -16,6 +15,7 @@ import {
 import type { Context } from "../context.ts";
 import { usageError } from "../exit-status.ts";
 import { findDaemon } from "../lifecycle.ts";
+import { refuseRole } from "../person-only.ts";
 import { clock, shortPath } from "../terminal/format.ts";
 import { type Lines, note, print, printJson } from "../terminal/output.ts";
 import { bold, cyan, dim, indent, jsonText, oneLine, red, yellow } from "../terminal/text.ts";
@@ -53,11 +53,7 @@ async function showLogs(
   const { follow, level, call: callId, lines } = options;
   if (!/^\d+$/.test(lines) || Number(lines) > MAX_LOG_TAIL)
     throw usageError(`"${lines}" is not a number of lines.`, `Give one from 0 to ${MAX_LOG_TAIL}.`);
-  if (context.caller.role !== undefined) {
-    throw new UserError("forbidden", "The log is for the person, not for a caller with a role.", {
-      hint: "Leave out --role.",
-    });
-  }
+  refuseRole(context, "The log");
   const home = locateHome();
   const show = (entries: LogEntry[]): void =>
     context.json ? entries.forEach(printJson) : print(entries.map(entryLines));

@@ -13,6 +13,7 @@ import {
   restartDaemon,
   startDaemon,
 } from "../lifecycle.ts";
+import { refuseRole } from "../person-only.ts";
 import { shortPath } from "../terminal/format.ts";
 import { type Lines, warn } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
@@ -27,6 +28,7 @@ export function registerService(program: Command, context: Context): void {
     .command("install")
     .description("install and start the service; running servers are kept")
     .action(async () => {
+      refuseRole(context, "Installing the service");
       const { installService } = await import("../../service/install.ts");
       await installService(locateHome());
       const { pid } = await withProgress("Starting the service", () => restartDaemon(context));
@@ -37,6 +39,7 @@ export function registerService(program: Command, context: Context): void {
     .command("uninstall")
     .description("remove the service; running servers are kept")
     .action(async () => {
+      refuseRole(context, "Removing the service");
       const removed = await withProgress("Removing the service", () => uninstall(context));
       context.show({ removed }, () =>
         removed ? "Removed the service." : "No service is installed.",
