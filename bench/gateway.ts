@@ -1,30 +1,24 @@
 // Usage: tsx bench/gateway.ts [FOLDER], after a build. docs/search.md describes the folder.
 import { strict as assert } from "node:assert";
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, Server } from "@modelcontextprotocol/server";
-import { mock } from "../test/fixtures/servers/index.ts";
 import { CLI, Sandbox } from "../test/support/sandbox.ts";
 import { referenceServer } from "../test/support/servers.ts";
 import { startPeer } from "./mcp-peer.ts";
+import { median } from "./measure.ts";
 import { readFolder } from "./search-data.ts";
+import { megabytes } from "./system.ts";
 
 const ROUNDS = 5;
 const AGENTS = 5;
-const AT_ONCE = 32;
-const CALLS = 20_000;
 
 /** Each row has mcpkeep's figure, the one it is held against, and the most that their ratio may be. */
 export async function gatewayRows(folder) {
   const hasPss = existsSync("/proc/self/smaps_rollup");
-  const measures = [
-    folder && ((box) => context(box, folder)),
-    startUp,
-    hasPss && memory,
-    throughput,
-  ];
+  const measures = [folder && ((box) => context(box, folder)), startUp, hasPss && memory];
   const rows = [];
   for (const measure of measures.filter(Boolean)) {
     const box = new Sandbox();
@@ -41,7 +35,6 @@ export async function gatewayRows(folder) {
 const start = (box, entry) => startPeer(entry, { env: box.env, cwd: box.workspace });
 const startGateway = (box) => start(box, { command: process.execPath, args: [CLI, "mcp"] });
 const closeAll = (peers) => Promise.all(peers.map((peer) => peer.close()));
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 function row(measure, mcpkeep, direct, atMost) {
   const ratio = Number((mcpkeep / direct).toFixed(3));
@@ -123,9 +116,6 @@ async function startUp(box) {
 }
 
 async function memory(box) {
-  const pss = (pid) =>
-    Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))[1]);
-  const megabytes = (pids) => pids.reduce((sum, pid) => sum + pss(pid), 0) / 1024;
   const servers = realServers(box, 5);
   const each = async (make) => {
     const peers = [];
@@ -135,7 +125,10 @@ async function memory(box) {
 
   await box.json(["stop"]);
   const own = await each(() => Object.values(servers).map((entry) => start(box, entry)));
-  const direct = megabytes(own.map(({ pid }) => pid));
+  const direct = megabytes(
+    own.map(({ pid }) => pid),
+    "Pss",
+  );
   await closeAll(own);
 
   await discover(box, servers);
@@ -144,33 +137,14 @@ async function memory(box) {
   assert.equal(states.filter(({ state }) => state === "running").length, 5);
   for (const gateway of gateways) await echo(gateway, "s0__echo", { message: "hello" }, /hello/);
   return [
-    row("5 agents with 5 servers, PSS in MB", megabytes(box.processes()), direct, 0.5),
-    { measure: "Of that, one gateway", mcpkeep: Math.round(megabytes([gateways[0].pid])) },
+    row("5 agents with 5 servers, PSS in MB", megabytes(box.processes(), "Pss"), direct, 0.5),
+    { measure: "Of that, one gateway", mcpkeep: Math.round(megabytes([gateways[0].pid], "Pss")) },
   ];
 }
 
 async function echo(peer, name, args, expected) {
   const { content } = await peer.request("tools/call", { name, arguments: args });
   assert.match(content[0].text, expected);
-}
-
-async function throughput(box) {
-  await discover(box, { mock: mock() });
-  const gateway = await startGateway(box);
-  const text = "x".repeat(64);
-  const rates = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    let left = CALLS;
-    const work = async () => {
-      while (left-- > 0) await echo(gateway, "mock__echo", { text }, /^x{64}$/);
-    };
-    const began = performance.now();
-    await Promise.all(Array.from({ length: AT_ONCE }, work));
-    rates.push((CALLS * 1000) / (performance.now() - began));
-  }
-  return [
-    { measure: "Read-only calls/s on stdio, 32 at once", mcpkeep: Math.round(median(rates)) },
-  ];
 }
 
 if (process.argv[1] === import.meta.filename) console.table(await gatewayRows(process.argv[2]));
