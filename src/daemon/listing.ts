@@ -6,7 +6,7 @@ import type { Session } from "./session.ts";
 import type { Target } from "./target.ts";
 
 /** How long, from its start, a server that was never listed may hold up the listing of all. */
-const DISCOVERY_WAIT_MS = 10_000;
+export const DISCOVERY_WAIT_MS = 10_000;
 /** A listing doesn't try again a server that failed this recently. */
 const RETRY_AFTER_MS = 60_000;
 

@@ -88,7 +88,11 @@ export class Calls {
   }
 
   progress(callId: string, progress: Progress): void {
-    this.#attended.get(callId)?.exchange.progress(progress);
+    const attendance = this.#attended.get(callId);
+    attendance?.exchange.progress(progress);
+    // The person may hear of their question only from the agent, so its wait ends now.
+    if (attendance && progress.heldUpBy && this.#settings.patienceMs !== undefined)
+      this.#daemon.request("calls.release", { callId }).catch(() => {});
   }
 
   /** Other agents use the server too, so this one hears its log only while it has a call there. */

@@ -68,6 +68,9 @@ function waitingWords({ callId, server, tool, state, question, progress, task }:
   if (state === "awaiting_approval") {
     return `${server}.${tool} has not run: it waits for the person's approval. Ask them to approve it in the mcpkeep console or with \`mcpkeep approve ${shellWord(callId)}\`; that is not yours to do. Then wait_call ${id} gives its result.`;
   }
+  if (progress?.heldUpBy) {
+    return `${server}.${tool} has not ended, and may be held up by a question that ${server} has for the person. Ask them to answer it in the mcpkeep console or with \`mcpkeep wait ${progress.heldUpBy}\`. Don't call it again: wait_call ${id} gives its result.`;
+  }
   const latest = progress?.message ?? task?.statusMessage;
   const steps = progress?.total === undefined ? "" : ` (${progress.progress} of ${progress.total})`;
   return `${server}.${tool} is going on in the background${steps}. Don't call it again: wait_call ${id} gives its result, and cancel_call stops it.${latest ? `\nLatest: ${latest}` : ""}`;

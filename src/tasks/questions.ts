@@ -103,7 +103,7 @@ export class Questions {
     const message = `The server has a question for the person, who can see it with \`mcpkeep wait ${loose.callId}\`.`;
     for (const call of calls) {
       this.#engine.retime(call, true);
-      this.#engine.report(call, { message });
+      this.#engine.report(call, { message, heldUpBy: loose.callId });
     }
   }
 
@@ -112,7 +112,10 @@ export class Questions {
     if (!calls) return;
     this.#loose.delete(loose);
     if (loose.shown.phase.kind === "cancelled") this.#respond(loose, { action: "cancel" });
-    for (const call of calls) this.#engine.retime(call);
+    for (const call of calls) {
+      if (call.progress?.heldUpBy === loose.callId) call.progress = undefined;
+      this.#engine.retime(call);
+    }
   }
 
   #deliver(loose: CallRecord): { result: { content: { type: string; text: string }[] } } {

@@ -244,3 +244,26 @@ test("a client that gave up without a word is told of its first call when it tri
   expect(await first).toBe("write:x");
   expect(book.runs("x")).toBe(1);
 });
+
+test("a server's first start does not outlast the agent's patience, or run the call later", async () => {
+  const box = sandbox();
+  const [book, door] = [ledger(box), gate(box)];
+  box.define({ a: mock({ ledger: book.file, startGate: door.file }) });
+  const me = await agent(box, { args: ["--background-after", "5s"] });
+  expect(await me.say("a__write", { tag: "x" })).toMatch(/still starting.*not made/);
+  door.open();
+  expect(await me.say("a__write", { tag: "x" })).toBe("write:x");
+  expect(book.runs("x")).toBe(1);
+});
+
+test("an agent hears at once of a question that has gone to the person", async () => {
+  const { box, book, held } = setUp();
+  await box.json(["call", "a.write", "--args-json", JSON.stringify(held("x")), "--background"]);
+  await expect.poll(() => book.runs("x")).toBe(1);
+  const me = await agent(box);
+  const waiting = await me.call("a__ask", { tag: "y" });
+  const [, question] = /`mcpkeep wait (q_\w+)`/.exec(words(waiting));
+  await box.json(["answer", question, "name=Ada"]);
+  const { callId } = waiting.structuredContent;
+  expect(await me.say("wait_call", { callId })).toBe("ask:y Ada");
+});

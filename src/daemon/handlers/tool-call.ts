@@ -7,6 +7,7 @@ import { toolOrigin, unresolvedOrigin } from "../../tasks/origin.ts";
 import { type CallRecord, type KnownOrigin, NO_ARGUMENTS } from "../../tasks/record.ts";
 import { callView } from "../../tasks/views.ts";
 import { offerCredentials, outcomeOf } from "../calling.ts";
+import { DISCOVERY_WAIT_MS } from "../listing.ts";
 import type { HandlersOf, Services } from "../services.ts";
 import type { Session } from "../session.ts";
 import type { Target } from "../target.ts";
@@ -81,7 +82,7 @@ export function toolCallHandlers(
         // Meanwhile the call may have been cancelled, or have come in on another connection.
         .line(
           { session, server, callId, turnAway },
-          find(),
+          inTime(find(), request),
           (found) => join(asked) ?? start(asked, ...found),
         )
         .then(resolve, reject);
@@ -107,9 +108,30 @@ export function toolCallHandlers(
     "tools.call": (request, session, args = NO_ARGUMENTS) => {
       const asked = { request, args, session };
       const admitted = join(asked) ?? startIfToolIsKnown(asked);
-      return admitted
-        ? reply(asked, admitted)
-        : findToolAndStart(asked).then((late) => reply(asked, late));
+      if (admitted) return reply(asked, admitted);
+      const began = Date.now();
+      return findToolAndStart(asked).then((late) => {
+        const timeoutMs = request.timeoutMs && Math.max(0, began + request.timeoutMs - Date.now());
+        return reply({ ...asked, request: { ...request, timeoutMs } }, late);
+      });
     },
   };
+}
+
+/** Until its tool is known there is no call to return, so a caller who cannot wait is refused. */
+function inTime<Found>(
+  finding: Promise<Found>,
+  { server, timeoutMs }: Params<"tools.call">,
+): Promise<Found> {
+  if (timeoutMs === undefined) return finding;
+  return new Promise((resolve, reject) => {
+    const refuse = (): void =>
+      reject(
+        new UserError("still_starting", `${server} is still starting, so the call was not made.`, {
+          hint: "It goes on starting. Make the call again.",
+        }),
+      );
+    const timer = setTimeout(refuse, Math.max(timeoutMs, DISCOVERY_WAIT_MS));
+    void finding.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }

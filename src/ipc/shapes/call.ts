@@ -53,6 +53,7 @@ export const progress = z.object({
   progress: z.number().optional(),
   total: z.number().optional(),
   message: z.string().optional(),
+  heldUpBy: z.string().optional().describe("The id of a question that only the person can answer"),
 });
 
 const fileReport = z.object({
