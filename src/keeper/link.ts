@@ -109,7 +109,7 @@ function startKeeper(home: Home): void {
 }
 
 /** The account that a departed keeper left behind. Without one, there is no `keeper` and no line. */
-interface Handover {
+export interface Handover {
   keeper: string | undefined;
   lines: string[];
   discard: () => void;

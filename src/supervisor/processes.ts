@@ -103,11 +103,9 @@ export class Processes {
     await Promise.all(orphans.map(([process, fact]) => this.#reap(process, fact)));
 
     this.#link = link;
-    const departed = handover.keeper;
-    handover.lines.forEach(this.#reader(link, departed));
+    handover.lines.forEach(this.#reader(link, handover.keeper));
     link.listen(this.#reader(link, link.id));
-    this.#signals.emit("attached", link.id, departed);
-    if (departed) this.#db.synced().then(handover.discard, () => {});
+    this.#signals.emit("attached", link.id, handover);
     void link.closed.then(() => this.#onKeeperGone());
     return link;
   }

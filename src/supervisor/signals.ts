@@ -1,6 +1,7 @@
 import type { EventEmitter } from "node:events";
 import type { Bytes } from "../common/bytes.ts";
 import type { JsonObject } from "../common/json.ts";
+import type { Handover } from "../keeper/link.ts";
 import type { NonDelivery, Route } from "./wire.ts";
 
 /** A server's request for the person's input, while one of our requests stays open. */
@@ -19,8 +20,8 @@ export interface ServerQuestion {
 
 /** What the supervisor tells the rest of the daemon. `identity` names an instance. */
 export type Signals = EventEmitter<{
-  /** A keeper's account is complete. `departed` is the one that left its account in a file. */
-  attached: [keeper: string, departed: string | undefined];
+  /** A keeper's account is complete. So is that of any keeper that `departed` and left a file. */
+  attached: [keeper: string, departed: Handover];
   held: [wireId: string, route: Route, note: string, request: Bytes];
   /** `from` is absent where the keeper has matched the reply to its request. */
   reply: [wireId: string, message: Bytes, at: number, from?: string];

@@ -31,7 +31,10 @@ export class Inbox {
     signals.on("held", (id, route, note, request) => this.#held(id, route, note, request));
     signals.on("reply", (id, message, at, from) => this.#reply(id, message, at, from));
     signals.on("undelivered", (id, why) => this.#undelivered(id, why));
-    signals.on("attached", (keeper, departed) => this.#recover(keeper, departed));
+    signals.on("attached", (keeper, handover) => {
+      this.#recover(keeper, handover.keeper);
+      if (handover.keeper) this.#allJournaled().then(handover.discard, () => {});
+    });
     signals.on("notification", (identity, method, params) => {
       if (method === "notifications/progress") this.#progress(identity, params);
       else if (method.startsWith("notifications/tasks")) this.#taskChanged(identity, params.taskId);
@@ -141,6 +144,13 @@ export class Inbox {
       if (!starting && departureOf(call.state)?.keeper === keeper) continue;
       engine.apply(call, { kind: "recovered", keeper, departed, moment: engine.moment(call) });
     }
+  }
+
+  async #allJournaled(): Promise<void> {
+    await Promise.all(
+      [...this.#engine.journal.live.values()].flatMap((call) => call.settling ?? []),
+    );
+    await this.#ports.db.synced();
   }
 
   #progress(identity: string, { progressToken, progress, total, message }: JsonObject): void {

@@ -12,7 +12,8 @@ import { hasEnded } from "./state.ts";
  * or timed out tries again under a new call id, so only the call's content can show the repeat.
  */
 export class Unheard {
-  readonly #facts: Facts<string>;
+  /** Equal calls can be under way side by side, so one content can have several ids. */
+  readonly #facts: Facts<string[]>;
   readonly #journal: Journal;
 
   constructor(db: Database, journal: Journal) {
@@ -23,19 +24,19 @@ export class Unheard {
   /** The earlier call that this one would repeat. If there is none, this one is noted in its turn. */
   admit(callId: string, origin: Origin, args: RawJson): CallRecord | undefined {
     const key = keyOf(origin, args);
-    const earlierId = this.#facts.get(key);
-    const earlier = earlierId === undefined ? undefined : this.#journal.find(earlierId);
-    const neverRan = earlier && hasEnded(earlier.state) && earlier.state.attempts === 0;
-    const awaited = earlier?.waiters.some(({ owner }) => !owner.closed);
-    if (earlier && !neverRan && !awaited) return earlier;
-    this.#facts.set(key, callId);
-    return undefined;
+    const earlier = (this.#facts.get(key) ?? [])
+      .flatMap((id) => this.#journal.find(id) ?? [])
+      .filter(({ state }) => !hasEnded(state) || state.attempts > 0);
+    const orphan = earlier.find(({ waiters }) => waiters.every(({ owner }) => owner.closed));
+    if (!orphan) this.#facts.set(key, [...earlier.map((call) => call.callId), callId]);
+    return orphan;
   }
 
   heard(call: CallRecord): void {
     if (call.origin.facts.readOnly || !hasEnded(call.shown)) return;
     const key = keyOf(call.origin.facts, call.args);
-    if (this.#facts.get(key) === call.callId) this.#facts.delete(key);
+    const others = this.#facts.get(key)?.filter((id) => id !== call.callId);
+    if (others) this.#facts.set(key, others.length > 0 ? others : undefined);
   }
 }
 

@@ -39,7 +39,7 @@ test("lines are filtered by server, level and call, and are read with no daemon"
 
   const { stdout } = await box.cli(["logs", "a"]);
   expect(stdout).toMatch(/^\d\d:\d\d:\d\d stderr a: from a $/m);
-  expect(stdout).toMatch(/ warn {3}a: .* callId=bad tool=reject state=failed/);
+  expect(stdout).toMatch(/ warn {3}a: .* tool=reject callId=bad state=failed/);
   expect((await box.json(["status"])).running).toBe(false);
 });
 

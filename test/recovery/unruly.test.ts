@@ -162,3 +162,23 @@ test("a call that is cancelled while its server is first being listed never runs
   await call(client, "write");
   expect(book.runs("early")).toBe(0);
 });
+
+test("of two agents' equal calls, the one whose agent died is still told to its successor", async () => {
+  const box = sandbox();
+  const [book, door] = [ledger(box), gate(box)];
+  box.define({ a: mock({ ledger: book.file }) });
+  const [doomed, lucky, successor] = await Promise.all(
+    [1, 2, 3].map(() => box.connect({ agent: true })),
+  );
+  const same = { arguments: { tag: "x", gate: door.file } };
+  call(doomed, "write", { ...same, callId: "orphan" }).catch(() => {});
+  await expect.poll(() => book.runs("x")).toBe(1);
+  const second = call(lucky, "write", same);
+  await expect.poll(() => book.runs("x")).toBe(2);
+  doomed.close();
+  door.open();
+  await lucky.request("calls.acknowledge", { callId: (await second).callId });
+  await lucky.request("calls.wait", { callId: "orphan" });
+  expect(await call(successor, "write", same)).toMatchObject({ callId: "orphan", repeated: true });
+  expect(book.runs("x")).toBe(2);
+});
