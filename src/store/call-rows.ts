@@ -104,20 +104,23 @@ export class CallRows {
     if (filter.unfinished !== undefined) {
       where.require(filter.unfinished ? UNFINISHED : "ended_at IS NOT NULL");
     }
+    let from = "calls";
     if (ofOrigin.values.length > 0) {
       const ids = this.#db.query<{ id: number }>(
         `SELECT id FROM origins WHERE ${ofOrigin.sql} LIMIT ${MAX_SEEKED_ORIGINS + 1}`,
         ...ofOrigin.values,
       );
       // Few origins are sought through their index. Among many, reading backwards fills a page sooner.
-      if (ids.length > MAX_SEEKED_ORIGINS || (byState && ids.length > 0)) where.include(ofOrigin);
-      else {
+      if (ids.length > MAX_SEEKED_ORIGINS || (byState && ids.length > 0)) {
+        from = "calls CROSS JOIN origins ON origins.id = calls.origin";
+        where.include(ofOrigin);
+      } else {
+        // Only without a join does SQLite leave each origin as soon as its calls are too old for the page.
         const list = JSON.stringify(ids.map(({ id }) => id));
         where.add("calls.origin IN (SELECT value FROM json_each(?))", list);
       }
     }
-    const seqs = `SELECT seq FROM calls CROSS JOIN origins ON origins.id = calls.origin
-      WHERE ${where.sql} ORDER BY seq DESC LIMIT ?`;
+    const seqs = `SELECT seq FROM ${from} WHERE ${where.sql} ORDER BY seq DESC LIMIT ?`;
     const sql = `${LISTED} WHERE seq IN (${seqs}) ORDER BY seq DESC`;
     return this.#db.query<CallRow>(sql, ...where.values, limit);
   }
