@@ -7,7 +7,3 @@ export interface Logger {
   warn: LogMethod;
   error: LogMethod;
 }
-
-export interface ChildLogging extends Logger {
-  child(fields: Record<string, unknown>): Logger;
-}

@@ -1,40 +1,46 @@
-import type { ChildLogging, Logger } from "../common/logger.ts";
-import type { CallRecord, KnownOrigin } from "./record.ts";
+import type { Logger } from "../common/logger.ts";
+import type { CallRecord } from "./record.ts";
 
 const DELAY_MS = 5;
-const BATCH = 16;
+/** A flood of completed calls would otherwise rotate everything else out of the log in seconds. */
+const COMPLETED_PER_SECOND = 1000;
 
 /** A log line for each call that ends. It is written just after the reply, which so never waits for it. */
 export class CallLog {
-  readonly #log: ChildLogging;
-  readonly #byOrigin = new WeakMap<KnownOrigin, Logger>();
-  #ended: CallRecord[] = [];
+  readonly #log: Logger;
+  readonly #ended: CallRecord[] = [];
+  #completedThisSecond = 0;
 
-  constructor(log: ChildLogging) {
+  constructor(log: Logger) {
     this.#log = log;
   }
 
   add(call: CallRecord): void {
-    const waiting = this.#ended.push(call);
-    if (waiting === 1) setTimeout(() => this.flush(), DELAY_MS);
-    else if (waiting === BATCH) setImmediate(() => this.flush());
+    if (call.shown.phase.kind === "completed") {
+      if (this.#completedThisSecond++ === 0) setTimeout(() => this.#endSecond(), 1000);
+      if (this.#completedThisSecond > COMPLETED_PER_SECOND) return;
+    }
+    if (this.#ended.push(call) === 1) setTimeout(() => this.#writeEnded(), DELAY_MS);
   }
 
   flush(): void {
+    this.#writeEnded();
+    this.#endSecond();
+  }
+
+  #writeEnded(): void {
     for (const { callId, origin, createdAt, endedAt = createdAt, shown } of this.#ended.splice(0)) {
+      const { server, tool } = origin.facts;
       const { phase } = shown;
-      const fields = { callId, state: phase.kind, durationMs: endedAt - createdAt };
-      if ("error" in phase) this.#logger(origin).warn(fields, phase.error.message);
-      else this.#logger(origin).info(fields, "call completed");
+      const fields = { server, tool, callId, state: phase.kind, durationMs: endedAt - createdAt };
+      if ("error" in phase) this.#log.warn(fields, phase.error.message);
+      else this.#log.info(fields, "call completed");
     }
   }
 
-  #logger(origin: KnownOrigin): Logger {
-    let logger = this.#byOrigin.get(origin);
-    if (!logger) {
-      const { server, tool } = origin.facts;
-      this.#byOrigin.set(origin, (logger = this.#log.child({ server, tool })));
-    }
-    return logger;
+  #endSecond(): void {
+    const count = this.#completedThisSecond - COMPLETED_PER_SECOND;
+    this.#completedThisSecond = 0;
+    if (count > 0) this.#log.info({ count }, "more calls completed; `mcpkeep calls` lists them");
   }
 }

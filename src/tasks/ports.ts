@@ -1,4 +1,4 @@
-import type { ChildLogging } from "../common/logger.ts";
+import type { Logger } from "../common/logger.ts";
 import type { Redactor } from "../common/redactor.ts";
 import type { FileReport, ToolResult } from "../ipc/shapes/call.ts";
 import type { Database } from "../store/database.ts";
@@ -14,7 +14,7 @@ export type Action = (call: CallRecord) => Promise<{ result: ToolResult; files?:
 /** What calls need from the rest of the daemon. */
 export interface Ports {
   db: Database;
-  log: ChildLogging;
+  log: Logger;
   /** Knows the secrets of all servers, and the tokens of all logins. */
   redactor: Redactor;
   supervisor: Supervisor;

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
@@ -181,4 +181,17 @@ test("of two agents' equal calls, the one whose agent died is still told to its 
   await lucky.request("calls.wait", { callId: "orphan" });
   expect(await call(successor, "write", same)).toMatchObject({ callId: "orphan", repeated: true });
   expect(book.runs("x")).toBe(2);
+});
+
+test("a flood of calls is counted in the log, line by line or as a number", async () => {
+  const box = sandbox();
+  const client = await box.define({ a: unruly(box) }).connect();
+  const ended = await Promise.all(Array.from({ length: 4000 }, () => call(client, "fine")));
+  const accountedFor = () =>
+    readFileSync(`${box.home}/logs/daemon.log`, "utf8")
+      .split("\n")
+      .filter((line) => line.includes("completed"))
+      .reduce((sum, line) => sum + (JSON.parse(line).count ?? 1), 0);
+  await expect.poll(accountedFor).toBe(4000);
+  expect(await stateOf(client, ended.at(-1).callId)).toBe("completed");
 });
