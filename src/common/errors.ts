@@ -16,6 +16,11 @@ export class UserError extends Error {
     this.code = code;
     this.hint = options.hint;
   }
+
+  /** The way back from `errorInfo`. */
+  static from({ code, message, hint }: ErrorInfo): UserError {
+    return new UserError(code, message, { hint });
+  }
 }
 
 export function errorInfo(error: unknown): ErrorInfo {

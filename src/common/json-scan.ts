@@ -1,6 +1,6 @@
 // Finds things in JSON text without building any value. Nothing here validates: in broken JSON it
 // finds anything or nothing.
-import { endOfString } from "./json.ts";
+import { endOfString, parseJson } from "./json.ts";
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
@@ -72,4 +72,12 @@ const ID_AT_END = new RegExp(String.raw`${ID}\s*(?:,\s*${ENVELOPE}\s*)*\}\s*$`);
 /** The id, as JSON text, of a JSON-RPC message of which only the two ends can be looked at. */
 export function idAtTheEnds(head: string, tail: string): string | undefined {
   return (ID_AT_START.exec(head) ?? ID_AT_END.exec(tail))?.[1];
+}
+
+const EDGE = 1024;
+
+/** The id with which to refuse a request that is too large or too deep to be parsed. */
+export function idWithin(head: string, tail = head): string | number | null {
+  const id = idAtTheEnds(head.slice(0, EDGE), tail.slice(-EDGE));
+  return parseJson(id ?? "null") as string | number | null;
 }

@@ -54,8 +54,7 @@ export async function listing<Name extends ListName>(
 async function discover<Name extends ListName>(target: Target, name: Name): Promise<Item<Name>[]> {
   const { instance } = target;
   const { error } = instance;
-  if (error && Date.now() - instance.startedAt < RETRY_AFTER_MS)
-    throw new UserError(error.code, error.message, error);
+  if (error && Date.now() - instance.startedAt < RETRY_AFTER_MS) throw UserError.from(error);
   const began = instance.state === "starting" ? instance.startedAt : Date.now();
   const patience = sleep(Math.max(0, began + DISCOVERY_WAIT_MS - Date.now()), undefined, {
     ref: false,

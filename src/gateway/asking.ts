@@ -8,9 +8,8 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
-import { isObject, type JsonObject } from "../common/json.ts";
+import { isObject, type JsonObject, member } from "../common/json.ts";
 import { type InputRequest, jsonObject } from "../ipc/shapes/call.ts";
-import { member } from "./messages.ts";
 import type { OpenRequest } from "./request.ts";
 
 export type Answer = z.output<typeof answerShape>;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { hasEnded } from "../ipc/call-state.ts";
 import { codeOf } from "../common/errors.ts";
 import { newCallId } from "../common/ids.ts";
 import type { JsonObject } from "../common/json.ts";
@@ -9,7 +10,6 @@ import type { Call, CallerCapabilities, Progress } from "../ipc/shapes/call.ts";
 import { type Answer, Asker } from "./asking.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Settings } from "./settings.ts";
-import { hasEnded } from "./words.ts";
 
 /** Where a request leaves its call. With `asking`, that result puts its question to the client. */
 export interface Outcome {

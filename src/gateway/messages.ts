@@ -5,9 +5,9 @@ import {
   INVALID_REQUEST,
   PARSE_ERROR,
 } from "@modelcontextprotocol/server";
-import { isObject, type JsonObject, parseJson, tagIntegers } from "../common/json.ts";
+import { isObject, type JsonObject, member, tagIntegers } from "../common/json.ts";
 import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
-import { idAtTheEnds, nestsDeeperThan } from "../common/json-scan.ts";
+import { idWithin, nestsDeeperThan } from "../common/json-scan.ts";
 
 /** What a client says of itself: in its handshake or, in the stateless era, in any request. */
 export interface Introduction {
@@ -16,13 +16,11 @@ export interface Introduction {
   hostsPanels: boolean;
 }
 
-const EDGE = 1024;
-
 /** The SDK knows no bigint, so integers past 2^53 cross it as the strings of `tagIntegers`. */
 export function readMessage(text: string): { message: unknown } | { refusal: JsonObject } {
   if (nestsDeeperThan(text, MAX_JSON_DEPTH)) {
     const words = `The message nests deeper than the limit of ${MAX_JSON_DEPTH}. Flatten its arguments.`;
-    return { refusal: refusal(words, idWithin(text.slice(0, EDGE), text.slice(-EDGE))) };
+    return { refusal: refusal(words, idWithin(text)) };
   }
   try {
     return { message: JSON.parse(tagIntegers(text)) };
@@ -57,12 +55,4 @@ export function resourcesListenedTo(message: unknown): string[] {
   if (member(message, "method") !== "subscriptions/listen") return [];
   const uris = member(message, "params", "notifications", "resourceSubscriptions");
   return Array.isArray(uris) ? uris.filter((uri) => typeof uri === "string") : [];
-}
-
-export function member(value: unknown, ...path: string[]): unknown {
-  return path.reduce((at, key) => (isObject(at) ? at[key] : undefined), value);
-}
-
-function idWithin(head: string, tail: string): unknown {
-  return parseJson(idAtTheEnds(head, tail) ?? "null");
 }

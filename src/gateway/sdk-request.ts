@@ -4,10 +4,9 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import type { JsonObject } from "../common/json.ts";
+import { type JsonObject, member } from "../common/json.ts";
 import { MAX_TIMER_MS } from "../common/limits.ts";
 import { jsonObject } from "../ipc/shapes/call.ts";
-import { member } from "./messages.ts";
 import type { OpenRequest } from "./request.ts";
 
 /** What differs between the transports. */

@@ -1,4 +1,5 @@
 // A call, or a failure, as a tool result that a model can act on.
+import { hasEnded } from "../ipc/call-state.ts";
 import type { ErrorInfo } from "../common/errors.ts";
 import { isObject, type JsonObject, stringifyJson } from "../common/json.ts";
 import { shellWord } from "../common/shell.ts";
@@ -23,9 +24,6 @@ export function failure(error: ErrorInfo): Reply {
 export function errorWords({ message, hint }: ErrorInfo): string {
   return `${message}\n${PERSONS_STEP.test(hint) ? "Tell the person, whose step this is: " : ""}${hint}`;
 }
-
-export const hasEnded = (call: Call): boolean =>
-  call.state === "completed" || call.error !== undefined;
 
 /** The server's own result where there is one, else where the call stands and what to do next. */
 export function replyFor(call: Call): Reply {

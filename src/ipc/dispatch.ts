@@ -11,7 +11,7 @@ import { type Bytes, fromBytes, toBytes } from "../common/bytes.ts";
 import { type ErrorInfo, UserError } from "../common/errors.ts";
 import { isObject, parseJson, stringifyJson } from "../common/json.ts";
 import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
-import { idAtTheEnds, scan } from "../common/json-scan.ts";
+import { idWithin, scan } from "../common/json-scan.ts";
 import { RawJson } from "../common/raw-json.ts";
 import { didYouMean } from "../common/suggest.ts";
 import type { Method, Methods } from "./methods/define.ts";
@@ -87,7 +87,7 @@ export class Dispatcher<Api extends Methods, Session> {
     if (depth > MAX_JSON_DEPTH) {
       const message = `The request nests deeper than the limit of ${MAX_JSON_DEPTH}.`;
       return Promise.resolve(
-        refusal(idWithin(line, line), "too_deep", message, "Flatten its arguments."),
+        refusal(idWithin(line), "too_deep", message, "Flatten its arguments."),
       );
     }
     const args = end === 0 ? undefined : RawJson.within(line.slice(start, end).trim() as Bytes);
@@ -139,11 +139,6 @@ export function refuseOversized(head: string, tail: string): Bytes {
     message,
     "Send less at once, or a file's path in place of its contents.",
   );
-}
-
-function idWithin(head: string, tail: string): JSONRPCID {
-  const id = idAtTheEnds(head.slice(0, 1024), tail.slice(-1024));
-  return id === undefined ? null : (parseJson(id) as JSONRPCID);
 }
 
 function serialise(response: JSONRPCResponse | null): Bytes | undefined {

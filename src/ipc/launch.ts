@@ -31,5 +31,5 @@ export async function launchDaemon(home: Home, env: Environment): Promise<void> 
   for await (const chunk of daemon.stdio[READY_FD] as Readable) report += String(chunk);
   if (report === "") return;
   const failure = JSON.parse(report) as ErrorInfo;
-  throw new UserError(failure.code, failure.message, failure);
+  throw UserError.from(failure);
 }

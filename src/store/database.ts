@@ -118,7 +118,7 @@ export class Database {
     if (!batch) return;
     if (reply && !this.failure) this.#log.error({ code: reply.code }, reply.message);
     if (!reply && this.failure) this.#log.info({}, "the journal can be written again");
-    this.failure = reply ? new UserError(reply.code, reply.message, reply) : undefined;
+    this.failure = reply ? UserError.from(reply) : undefined;
     for (const change of batch.changes) if (change.settled(!reply)) this.#next.changes.add(change);
     this.#writing = undefined;
     batch.finish?.(this.failure);

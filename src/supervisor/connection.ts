@@ -3,7 +3,7 @@ import { MAX_JSON_DEPTH } from "../common/limits.ts";
 import { toBytes } from "../common/bytes.ts";
 import { UserError } from "../common/errors.ts";
 import { newId } from "../common/ids.ts";
-import { isObject, type JsonObject, stringifyJson, tryParseJson } from "../common/json.ts";
+import { isObject, type JsonObject, member, stringifyJson, tryParseJson } from "../common/json.ts";
 import type { Logger } from "../common/logger.ts";
 import type { ResolvedServer } from "../config/model.ts";
 import { envelope, ownAnswer } from "./client-info.ts";
@@ -72,9 +72,7 @@ export class Connection implements WireListener {
 
   /** One of the server's capabilities, by its path. */
   capability(...path: string[]): unknown {
-    const step = (parent: unknown, key: string): unknown =>
-      isObject(parent) ? parent[key] : undefined;
-    return path.reduce(step, this.handshake?.capabilities);
+    return member(this.handshake?.capabilities, ...path);
   }
 
   settle(handshake: Handshake): void {

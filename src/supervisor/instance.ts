@@ -224,7 +224,7 @@ export class Instance {
         return;
       case "refuseWaiters": {
         const why = cause.kind === "down" && this.error ? this.error : stopped(this.id);
-        const error = new UserError(why.code, why.message, why);
+        const error = UserError.from(why);
         for (const waiter of this.#waiters.splice(0)) waiter.reject(error);
       }
     }

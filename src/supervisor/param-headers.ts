@@ -1,6 +1,6 @@
 // In the modern era over HTTP, arguments that a tool marks with `x-mcp-header` are repeated in
 // Mcp-Param-* headers, for proxies to route on. The SDK does this only inside its own `callTool`.
-import { isObject } from "../common/json.ts";
+import { isObject, member } from "../common/json.ts";
 
 const MARK = "x-mcp-header";
 const TOKEN = /^[!#$%&'*+.^_`|~\w-]+$/;
@@ -40,10 +40,7 @@ export function hasValidMarks(inputSchema: unknown): boolean {
 export function paramHeaders(inputSchema: unknown, args: () => unknown): Record<string, string> {
   const headers: Record<string, string> = {};
   for (const { name, path = [] } of marks(inputSchema, [])) {
-    const value = path.reduce(
-      (parent, key) => (isObject(parent) ? parent[key] : undefined),
-      args(),
-    );
+    const value = member(args(), ...path);
     if (value === undefined || typeof value === "object") continue;
     const text = `${value as string}`;
     const plain = PLAIN_VALUE.test(text) && !text.startsWith("=?base64?");

@@ -154,7 +154,7 @@ async function save(context: Context, id: string, write: () => Promise<Saved>): 
   let tries = 0;
   const discover = (): Promise<Saved["discovery"]> =>
     tries++ === 0
-      ? Promise.reject(new UserError(error.code, error.message, error))
+      ? Promise.reject(UserError.from(error))
       : withProgress(label, () => context.client.request("servers.discover", { id }));
   try {
     return { ...saved, discovery: await withLogin(context, id, discover) };

@@ -1,6 +1,7 @@
 import { isInitializeRequest, isLegacyRequest } from "@modelcontextprotocol/server";
+import { member } from "../../common/json.ts";
 import { Agent } from "../agent.ts";
-import { introductionIn, member, refusal } from "../messages.ts";
+import { introductionIn, refusal } from "../messages.ts";
 import type { Settings } from "../settings.ts";
 import { sessionVisitor, statelessVisitor, type Visitor } from "./visitors.ts";
 import { delivered, jsonResponse } from "./web.ts";

@@ -5,10 +5,10 @@ import {
   SdkError,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
-import type { JsonObject } from "../../common/json.ts";
+import { type JsonObject, member } from "../../common/json.ts";
 import { RawJson } from "../../common/raw-json.ts";
 import type { Agent } from "../agent.ts";
-import { member, resourcesListenedTo } from "../messages.ts";
+import { resourcesListenedTo } from "../messages.ts";
 import type { Wire } from "../sdk-request.ts";
 import { announceChanges, createServer } from "../server.ts";
 import { delivered } from "./web.ts";

@@ -11,11 +11,10 @@ import {
   SERVER_INFO_META_KEY,
 } from "@modelcontextprotocol/server";
 import { messageOf } from "../../common/errors.ts";
-import { isObject, type JsonObject } from "../../common/json.ts";
+import { isObject, type JsonObject, member } from "../../common/json.ts";
 import { MAX_TIMER_MS } from "../../common/limits.ts";
 import { jsonObject } from "../../ipc/shapes/call.ts";
 import type { Agent } from "../agent.ts";
-import { member } from "../messages.ts";
 import type { OpenRequest } from "../request.ts";
 import { callTool, SERVER_INFO } from "../server.ts";
 import type { StdioTransport } from "./transport.ts";

@@ -1,8 +1,8 @@
 import type { Readable, Writable } from "node:stream";
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
-import { isObject, type JsonObject, stringifyJson } from "../../common/json.ts";
+import { isObject, type JsonObject, member, stringifyJson } from "../../common/json.ts";
 import { LineWriter, readLines } from "../../common/lines.ts";
-import { member, oversized, readMessage, refusal } from "../messages.ts";
+import { oversized, readMessage, refusal } from "../messages.ts";
 
 /** Stdio with exact integers, a size limit that costs one message only, and coalesced writes. */
 export class StdioTransport implements Transport {

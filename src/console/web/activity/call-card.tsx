@@ -1,14 +1,16 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { hasEnded } from "../../../ipc/call-state.ts";
+import { asText } from "../../../common/json.ts";
 import { duration } from "../../../common/format.ts";
 import type { LoggedCall } from "../../../ipc/shapes/call.ts";
 import { request } from "../data/api.ts";
-import { aboutCall, hasEnded } from "../data/calls.ts";
+import { aboutCall } from "../data/calls.ts";
 import { useQuery } from "../data/query.ts";
 import { InlinePanel } from "../panels/inline-panel.tsx";
 import { Badge, Hints } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
-import { asText, clock } from "../ui/format.ts";
+import { clock } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { Loaded } from "../ui/page.tsx";
 import { CallDetails } from "./call-details.tsx";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
+import { hasEnded } from "../../../ipc/call-state.ts";
 import type { LoggedCall } from "../../../ipc/shapes/call.ts";
-import { hasEnded } from "../data/calls.ts";
 import { href } from "../data/route.ts";
 import { isWaiting } from "../data/shared.ts";
 import { PANELS_LOADED_UNASKED } from "../panels/inline-panel.tsx";

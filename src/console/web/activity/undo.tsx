@@ -20,7 +20,7 @@ export function showUndo({ callId, server, tool }: Call): void {
 
 async function undo(target: string): Promise<void> {
   const { error, files } = await request("calls.undo", { target });
-  if (error) throw new UserError(error.code, error.message, error);
+  if (error) throw UserError.from(error);
   toast(`Put back ${count(files?.changed?.length ?? 0, "path")}.`);
 }
 

@@ -1,9 +1,7 @@
+import { hasEnded } from "../../../ipc/call-state.ts";
 import type { Call } from "../../../ipc/shapes/call.ts";
 import { request } from "./api.ts";
 import { Query, type Staleness } from "./query.ts";
-
-export const hasEnded = ({ state }: Call): boolean =>
-  ["completed", "failed", "cancelled", "unknown"].includes(state);
 
 export const aboutCall =
   (callId: string): Staleness =>

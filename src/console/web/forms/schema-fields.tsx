@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { isObject, type JsonObject } from "../../../common/json.ts";
+import { asText, isObject, type JsonObject } from "../../../common/json.ts";
 import {
   branchesOf,
   keywordOf,
@@ -9,7 +9,6 @@ import {
   typesOf,
 } from "../../../common/schema.ts";
 import { typeText } from "../../../common/signature.ts";
-import { asText } from "../ui/format.ts";
 import { Checks, type Option, Select } from "./choices.tsx";
 import { Field, Group } from "./field.tsx";
 import { type Control, JsonInput, NumberInput, TextInput } from "./inputs.tsx";

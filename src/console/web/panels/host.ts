@@ -1,11 +1,12 @@
 // The console's side of MCP Apps. Whatever a panel asks of its server goes to the daemon, which decides.
 import "./no-eval.ts";
 import { AppBridge, PostMessageTransport } from "@modelcontextprotocol/ext-apps/app-bridge";
+import { hasEnded } from "../../../ipc/call-state.ts";
 import { newCallId } from "../../../common/ids.ts";
 import { stringifyJson } from "../../../common/json.ts";
 import type { Result } from "../../../ipc/methods/index.ts";
 import { request } from "../data/api.ts";
-import { hasEnded, outcomeOf } from "../data/calls.ts";
+import { outcomeOf } from "../data/calls.ts";
 import { session } from "../data/shared.ts";
 import { webAddress } from "../ui/format.ts";
 import { toast } from "../ui/toasts.tsx";

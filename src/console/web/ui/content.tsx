@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { isObject, type JsonObject, tryParseJson } from "../../../common/json.ts";
+import { asText, isObject, type JsonObject, tryParseJson } from "../../../common/json.ts";
 import type { ToolResult } from "../../../ipc/shapes/call.ts";
 import { Button } from "./button.tsx";
 import { Code, Json } from "./code.tsx";
-import { asText, lastSegment } from "./format.ts";
+import { lastSegment } from "./format.ts";
 
 export function ResultView({ result }: { result: ToolResult }): VNode {
   const { content, structuredContent } = result;

@@ -1,5 +1,3 @@
-import { stringifyJson } from "../../../common/json.ts";
-
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 
@@ -15,9 +13,6 @@ export const undisguised = (text: string): string =>
     /[\u200b\u202a-\u202e\u2066-\u2069]/g,
     (mark) => `\\u${mark.charCodeAt(0).toString(16)}`,
   );
-
-export const asText = (value: unknown): string =>
-  typeof value === "string" ? value : stringifyJson(value ?? null);
 
 export const lastSegment = (path: string): string => path.split("/").at(-1) || path;
 
