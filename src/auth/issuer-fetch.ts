@@ -1,9 +1,11 @@
 import { codeOf, messageOf, UserError } from "../common/errors.ts";
 import { type Fetch, httpFetch, isLoopback } from "../common/http.ts";
 import { MIB } from "../common/limits.ts";
+import { readBounded } from "../common/read-bounded.ts";
 import type { Site } from "./model.ts";
 
 export const TIMEOUT_MS = 30_000;
+const MAX_ANSWER_BYTES = MIB;
 
 /** A server may send us, or the browser, to https; to plain http only where it is itself. */
 export function requireSafeUrl(site: Site, target: string | URL): URL {
@@ -24,12 +26,12 @@ export function issuerFetch(site: Site): Fetch {
     try {
       const signal = AbortSignal.timeout(TIMEOUT_MS);
       const response = await httpFetch(url, { ...init, redirect: "manual", signal });
-      const body = await readBounded(response);
+      const body = await readBounded(response.body ?? [], MAX_ANSWER_BYTES, "its answer");
       // The SDK would take such an answer's body for a verdict on our credentials.
       if (init?.method === "POST" && (response.status >= 500 || response.status === 429)) {
         throw new Error(`it answered HTTP ${response.status}`);
       }
-      return new Response(body || undefined, response);
+      return new Response(body.length > 0 ? body : undefined, response);
     } catch (error) {
       const cause = error instanceof Error && error.cause ? error.cause : error;
       throw issuerUnavailable(site, url.host, messageOf(cause) || String(codeOf(cause)));
@@ -43,15 +45,4 @@ export function issuerUnavailable(site: Site, where: string, reason: string): Us
     `The login service of ${site.id} at ${where} is not available: ${reason}.`,
     { hint: "Try again in a while. A login that you have is kept." },
   );
-}
-
-async function readBounded({ body }: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
-    size += chunk.length;
-    if (size > MIB) throw new Error("its answer is over 1 MiB");
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
 }

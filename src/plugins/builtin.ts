@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../common/errors.ts";
 import type { Home } from "../common/home.ts";
 import { packageFile } from "../common/package.ts";
 import { shellWord } from "../common/shell.ts";
+import { withTilde } from "../common/tilde.ts";
 import type { ReadOnlySpace } from "../config/model.ts";
 import { editText } from "../config/text-file.ts";
 import { escapeTemplate } from "../config/variables.ts";
@@ -47,7 +47,8 @@ export class Builtin implements ReadOnlySpace {
       transport: {
         type: "stdio",
         command: "/bin/sh",
-        args: [escapeTemplate(fromHome(this.#starter)), "${privateDir}"],
+        // With `~`, a copy in a project's files also works for the others who use it.
+        args: [escapeTemplate(withTilde(this.#starter)), "${privateDir}"],
         envPassthrough: ["CHROME_PATH"],
         stderr: "pipe",
       },
@@ -62,7 +63,3 @@ export class Builtin implements ReadOnlySpace {
     return (this.#offer ??= JSON.parse(readFileSync(file, "utf8")) as Offer);
   }
 }
-
-/** So that a copy in a project's files also works for the others who use it. */
-const fromHome = (path: string): string =>
-  path.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;

@@ -2,6 +2,7 @@
 // text in it: the only references are those to the plugin's own secrets.
 import { homedir } from "node:os";
 import { delimiter, join, sep } from "node:path";
+import { fromTilde } from "../common/tilde.ts";
 import { escapeTemplate } from "../config/variables.ts";
 import { type Entry, entry } from "../ipc/shapes/entry.ts";
 import type { Installation, Option } from "./model.ts";
@@ -77,7 +78,7 @@ function placesOf(folder: string): Map<string, string> {
 }
 
 function defaultOf(option: Option, item: unknown, places: Map<string, string>): string {
-  const text = isPath(option) ? String(item).replace(/^~(?=\/|$)/, "${HOME}") : String(item);
+  const text = isPath(option) ? fromTilde(String(item), "${HOME}") : String(item);
   return text
     .split(VARIABLE)
     .map((part) => places.get(part) ?? part)

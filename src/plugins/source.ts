@@ -1,20 +1,19 @@
 // Where a bundle or a library's index is, and reading it from there.
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
-import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { codeOf, messageOf, UserError } from "../common/errors.ts";
 import { httpFetch, isLoopback } from "../common/http.ts";
 import { MIB } from "../common/limits.ts";
+import { fromTilde } from "../common/tilde.ts";
 import { isMissing } from "../config/text-file.ts";
 
 const SILENCE_LIMIT_MS = 30_000;
 const MAX_REDIRECTS = 10;
 
 /** A path as a person types it. */
-export const absolutePath = (path: string, cwd: string): string =>
-  resolve(cwd, path.replace(/^~(?=\/|$)/, homedir));
+export const absolutePath = (path: string, cwd: string): string => resolve(cwd, fromTilde(path));
 
 export function locate(pathOrUrl: string, cwd: string): URL {
   if (!/^[a-z][a-z\d+.-]*:\/\//i.test(pathOrUrl))

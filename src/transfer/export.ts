@@ -1,6 +1,6 @@
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { UserError } from "../common/errors.ts";
+import { withTilde } from "../common/tilde.ts";
 import { compactEntry } from "../config/compact.ts";
 import type { Config } from "../config/config.ts";
 import { mapFields } from "../config/fields.ts";
@@ -97,10 +97,7 @@ function referencesFor(scope: string): (id: string, entry: Entry) => Entry {
 
 /** As it must read in another file, for another user. */
 function portable(entry: Entry, found: Found<"server">): Entry {
-  const home = homedir();
-  const transport = mapFields(entry.transport, (text) =>
-    `${text}/`.startsWith(`${home}/`) ? `~${text.slice(home.length)}` : text,
-  );
+  const transport = mapFields(entry.transport, withTilde);
   if (transport.type === "stdio" && isWorkspaceList(found)) transport.cwd ??= "${workspace}";
   return { ...entry, transport };
 }

@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { UserError } from "../common/errors.ts";
+import { fromTilde } from "../common/tilde.ts";
 import { HOST_IDS, type HostId } from "../ipc/shapes/hosts.ts";
 
 /** The caller, whose HOME and variables may differ from the daemon's. */
@@ -101,8 +102,8 @@ export function sourceAt(file: string, caller: Whereabouts): Source {
 }
 
 /** A path that the caller gave. */
-export function callersPath(path: string, caller: Whereabouts): string {
-  if (/^~(\/|$)/.test(path)) return join(homeOf(caller), path.slice(1));
+export function callersPath(typed: string, caller: Whereabouts): string {
+  const path = fromTilde(typed, homeOf(caller));
   if (isAbsolute(path)) return resolve(path);
   if (caller.cwd !== undefined) return resolve(caller.cwd, path);
   throw new UserError("invalid_params", `${path} is relative, and this caller has no folder.`, {
