@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf } from "../common/errors.ts";
+import { escapeMarkup } from "../common/markup.ts";
 
 /** Takes the query that the browser brought, and gives the sentence to show there. */
 type Receiver = (answer: URLSearchParams) => Promise<string>;
@@ -67,6 +68,6 @@ const page = (text: string): string => `<!doctype html>
 <html lang="en" style="color-scheme: light dark">
 <title>mcpkeep</title>
 <p style="font: 1.25rem system-ui; max-width: 36rem; margin: 30vh auto; text-align: center">
-${text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`)}
+${escapeMarkup(text)}
 </p>
 `;

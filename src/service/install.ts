@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { codeOf, UserError } from "../common/errors.ts";
 import { writeDurably } from "../common/files.ts";
-import { UserError } from "../common/errors.ts";
 import { createHome, type Home } from "../common/home.ts";
 import { linkFile, readServiceLink, type ServiceLink } from "../common/service-link.ts";
 import { managerOf } from "../common/service-manager.ts";
@@ -27,7 +27,7 @@ export async function installService(home: Home): Promise<ServiceLink> {
     if (earlier) await write(home, earlier);
     throw error;
   }
-  if (earlier && earlier.file !== link.file) rmSync(earlier.file, { force: true });
+  if (earlier && earlier.file !== link.file && isOurs(earlier.file)) rmSync(earlier.file);
   return link;
 }
 
@@ -62,8 +62,15 @@ async function write(home: Home, link: ServiceLink): Promise<void> {
   createHome(home);
   // launchd would create it readable by all.
   appendFileSync(join(home.logDir, "crash.log"), "", { mode: 0o600 });
-  mkdirSync(dirname(link.file), { recursive: true });
-  await writeDurably(link.file, text);
+  try {
+    mkdirSync(dirname(link.file), { recursive: true });
+    await writeDurably(link.file, text);
+  } catch (cause) {
+    throw new UserError("service_failed", `Cannot write ${link.file} (${codeOf(cause)}).`, {
+      hint: `Check that ${dirname(link.file)} is a folder that you can write to, and try again.`,
+      cause,
+    });
+  }
   await writeDurably(linkFile(home), `${JSON.stringify(link, null, 2)}\n`);
 }
 

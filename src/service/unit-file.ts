@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../common/errors.ts";
 import type { Home } from "../common/home.ts";
+import { escapeMarkup } from "../common/markup.ts";
 import { packageFile } from "../common/package.ts";
 import type { ServiceLink } from "../common/service-link.ts";
 
@@ -40,8 +41,7 @@ function fill(template: string, values: Record<string, string>): string {
 const quoted = (text: string): string =>
   `"${text.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
 
-const element = (tag: string, text: string): string =>
-  `<${tag}>${text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`)}</${tag}>`;
+const element = (tag: string, text: string): string => `<${tag}>${escapeMarkup(text)}</${tag}>`;
 
 function refuseControls(what: string, texts: string[]): void {
   if (!texts.some((text) => /\p{Cc}/u.test(text))) return;
