@@ -1,9 +1,8 @@
 import * as z from "zod";
-import { tryParseJson } from "../common/json.ts";
 import { MIB } from "../common/limits.ts";
-import { editText, FileError, readText } from "../config/text-file.ts";
+import { parseStored, STORED_VERSION } from "../config/stored.ts";
+import { editText, readText } from "../config/text-file.ts";
 
-const VERSION = 1;
 const MAX_BYTES = 64 * MIB;
 
 const item = z.object({
@@ -15,7 +14,7 @@ const item = z.object({
 });
 
 const contents = z.object({
-  version: z.literal(VERSION),
+  version: z.literal(STORED_VERSION),
   store: z.enum(["keychain", "file"]),
   /** The key for new values. */
   keyId: z.string().optional(),
@@ -44,24 +43,16 @@ export class VaultFile {
     let changed: Contents | undefined;
     const rewrite = (before: string | undefined): string => {
       change((changed = this.#parse(before)));
-      const after = JSON.stringify({ ...changed, items: [...changed.items.values()] }, null, 2);
-      if (Buffer.byteLength(after) < MAX_BYTES) return `${after}\n`;
-      const reason = `It would grow past ${MAX_BYTES / MIB} MiB.`;
-      throw new FileError(this.path, reason, "Remove secrets with `mcpkeep secret remove`.");
+      return `${JSON.stringify({ ...changed, items: [...changed.items.values()] }, null, 2)}\n`;
     };
     editText(this.path, rewrite, MAX_BYTES);
     this.#contents = changed;
   }
 
   #parse(text: string | undefined): Contents {
-    if (text === undefined) return { version: VERSION, store: "keychain", items: new Map() };
-    const json = tryParseJson(text);
-    const { data } = contents.safeParse(json);
-    if (data) return { ...data, items: new Map(data.items.map((each) => [each.name, each])) };
-    if (z.object({ version: z.int().gt(VERSION) }).safeParse(json).success) {
-      throw new FileError(this.path, "A newer mcpkeep wrote it.", "Update mcpkeep.");
-    }
-    const hint = "Restore it from a backup, or move it away and set your secrets and log in again.";
-    throw new FileError(this.path, "It is damaged.", hint);
+    if (text === undefined) return { version: STORED_VERSION, store: "keychain", items: new Map() };
+    const cure = "Restore it from a backup, or move it away and set your secrets and log in again.";
+    const stored = parseStored(this.path, text, contents, cure);
+    return { ...stored, items: new Map(stored.items.map((each) => [each.name, each])) };
   }
 }

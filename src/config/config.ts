@@ -61,6 +61,12 @@ export class Config extends EventEmitter<{ change: [] }> {
     return [...new Set([undefined, workspace])].flatMap((key) => this.#scope(key).files ?? []);
   }
 
+  /** The space of each workspace that has a trusted definition, read afresh and not watched. */
+  trustedSpaces(): FileSpace[] {
+    const workspaces = new Set(this.trust.records.map(({ workspace }) => workspace));
+    return [...workspaces].map((workspace) => new FileSpace("workspace", workspace));
+  }
+
   /** Every space's own definitions, weakest first. */
   layers(workspace: string | undefined): Layer[] {
     return [...this.readOnly.layers(), ...this.fileSpaces(workspace).map(({ layer }) => layer)];

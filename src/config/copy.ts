@@ -66,9 +66,7 @@ export function copyDefinitions(
   }
   const outcome: Outcome = { copied: [], skipped: [] };
   for (const kind of ["server", "role"] as const) {
-    for (const source of new Map(
-      writer.all(kind, from).map((found) => [found.id, found]),
-    ).values()) {
+    for (const source of writer.all(kind, from)) {
       try {
         outcome.copied.push(copy(source));
       } catch (error) {

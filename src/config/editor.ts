@@ -165,7 +165,7 @@ export class ConfigEditor {
     if (found) return { writer, found };
     const view = this.#config.view(workspace);
     if (kind === "server" && space === undefined) throw unknownServer(view, id);
-    const ids = writer.all(kind, space).map((other) => other.id);
+    const ids = writer.all(kind, ...(space ? [space] : [])).map((other) => other.id);
     const where = space === undefined ? "" : ` in the ${space} space`;
     throw new UserError(`unknown_${kind}`, `There is no ${kind} ${JSON.stringify(id)}${where}.`, {
       hint: `${didYouMean(id, ids)}Run \`mcpkeep ${kind === "role" ? "role list" : "list"}\`.`,
@@ -202,15 +202,21 @@ function amend<K extends Kind>(
   });
 }
 
+/** Sets each switch that the entry has, wherever and however it is spelled, or else adds one. */
 function withSwitch(old: JsonObject, enabled: boolean): JsonObject {
   const values: JsonObject = { enabled, disabled: !enabled };
-  const switches = Object.keys(old).flatMap((key) => {
-    const value = values[fieldSpelled(key)?.name ?? ""];
-    return value === undefined ? [] : [[key, value]];
-  });
-  return switches.length > 0 || enabled
-    ? { ...old, ...Object.fromEntries(switches) }
-    : { ...old, enabled };
+  let hasSwitch = false;
+  const set = (fields: JsonObject): JsonObject =>
+    Object.fromEntries(
+      Object.entries(fields).map(([key, value]) => {
+        if (key === "transport" && isObject(value)) return [key, set(value)];
+        const position = values[fieldSpelled(key)?.name ?? ""];
+        hasSwitch ||= position !== undefined;
+        return [key, position ?? value];
+      }),
+    );
+  const switched = set(old);
+  return hasSwitch || enabled ? switched : { ...old, enabled };
 }
 
 /** What would be left out of a file's entry is refused here, where the person can still correct it. */

@@ -34,6 +34,10 @@ export function idFault(id: string): string | undefined {
   return /[\p{Cc}\p{Cs}]/u.test(id) ? "An id cannot hold control characters." : undefined;
 }
 
+/** An id as a problem names it: one that is over the limit is cut. */
+export const shownId = (id: string): string =>
+  id.length > MAX_ID_LENGTH ? `${id.slice(0, MAX_ID_LENGTH).toWellFormed()}…` : id;
+
 /** Percent-encodes what a file name can't hold. Undefined where the name would be too long. */
 export function fileNameOf(id: string): string | undefined {
   const encode = (char: string): string => `%${char.charCodeAt(0).toString(16).toUpperCase()}`;

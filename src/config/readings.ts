@@ -6,7 +6,7 @@ import { MASK } from "../common/redactor.ts";
 import type { Entry, Problem, Role } from "../ipc/shapes/entry.ts";
 import { fieldName, fieldsOf } from "./fields.ts";
 import { membersOf, type JsoncDocument } from "../common/jsonc.ts";
-import { idFault } from "./layout.ts";
+import { idFault, shownId } from "./layout.ts";
 import type { Kind } from "./model.ts";
 import { normaliseEntry, normaliseRole } from "./normalise.ts";
 
@@ -128,7 +128,7 @@ function read<T>(
   const line = document.lineAt(node?.offset ?? 0);
   const problem = (message: string): Problem => ({
     file,
-    [kind]: id,
+    [kind]: shownId(id),
     message: `line ${line}: ${message}`,
   });
   try {

@@ -1,11 +1,8 @@
 import * as z from "zod";
 import type { Problem } from "../ipc/shapes/entry.ts";
-import { JsoncDocument } from "../common/jsonc.ts";
+import { parseStored, STORED_VERSION } from "./stored.ts";
 import { editText, FileError } from "./text-file.ts";
 import { TrackedFile } from "./tracked-file.ts";
-
-const VERSION = 1;
-const versioned = z.object({ version: z.int() });
 
 /** A list that we keep for the user. A damaged or newer file reads as empty and is never overwritten. */
 export class RecordFile<T> {
@@ -16,7 +13,7 @@ export class RecordFile<T> {
 
   constructor(path: string, record: z.ZodType<T>) {
     this.#file = new TrackedFile(path);
-    this.#shape = z.object({ version: z.literal(VERSION), records: z.array(record) });
+    this.#shape = z.object({ version: z.literal(STORED_VERSION), records: z.array(record) });
     this.refresh();
   }
 
@@ -47,20 +44,13 @@ export class RecordFile<T> {
   /** `records` follows with the next refresh. */
   update(change: (records: T[]) => T[]): void {
     editText(this.#file.path, (text) => {
-      const contents = { version: VERSION, records: change(this.#parse(text)) };
+      const contents = { version: STORED_VERSION, records: change(this.#parse(text)) };
       return `${JSON.stringify(contents, undefined, 2)}\n`;
     });
   }
 
   #parse(text: string | undefined): T[] {
     if (text === undefined) return [];
-    const document = new JsoncDocument(text);
-    const contents = document.fault === undefined ? document.valueAt() : undefined;
-    const { data } = this.#shape.safeParse(contents);
-    if (data) return data.records;
-    if ((versioned.safeParse(contents).data?.version ?? 0) > VERSION) {
-      throw new FileError(this.#file.path, "A newer mcpkeep wrote it.", "Update mcpkeep.");
-    }
-    throw new FileError(this.#file.path, "It is damaged.", "Move it away to start afresh.");
+    return parseStored(this.#file.path, text, this.#shape, "Move it away to start afresh.").records;
   }
 }

@@ -1,4 +1,4 @@
-import { constants, copyFileSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { UserError } from "../common/errors.ts";
 import { editText, readText } from "./text-file.ts";
 
@@ -38,7 +38,7 @@ export function writeStarter(file: string, force: boolean): string | undefined {
     });
   }
   const backup = old === undefined || old === STARTER ? undefined : unusedName(`${file}.bak`);
-  if (backup !== undefined) copyFileSync(file, backup, constants.COPYFILE_EXCL);
+  if (backup !== undefined) editText(backup, () => old ?? "");
   editText(file, () => STARTER);
   return backup;
 }

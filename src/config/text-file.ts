@@ -40,16 +40,21 @@ export function readText(file: string, maxBytes = MAX_FILE_BYTES): string | unde
 /**
  * Replaces a file's text by what `change` makes of it, atomically. If someone saves the file
  * meanwhile, `change` runs again on their text. A link stays a link, and a new file is owner-only.
+ * Nothing is written that would be too large to read back.
  */
 export function editText(
   file: string,
   change: (text: string | undefined) => string,
-  maxBytes?: number,
+  maxBytes = MAX_FILE_BYTES,
 ): void {
   for (let attempt = 0; attempt < MAX_EDIT_ATTEMPTS; attempt++) {
     const before = readText(file, maxBytes);
     const after = change(before);
     if (after === before) return;
+    if (Buffer.byteLength(after) > maxBytes) {
+      const reason = `It would grow past ${maxBytes / MIB} MiB, so it was left as it is.`;
+      throw new FileError(file, reason, "Give less, or first remove something that it holds.");
+    }
     if (replaceIf(file, after, () => readText(file, maxBytes) === before)) return;
   }
   throw new UserError("config_busy", `${file} keeps changing, so it was left as it is.`, {

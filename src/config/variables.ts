@@ -54,6 +54,9 @@ export function parseTemplate(template: string): Part[] {
 /** The template that stands for exactly this text. */
 export const escapeTemplate = (text: string): string => text.replaceAll("${", () => "$${");
 
+/** For what has no escape, such as a `$` before a reference: the default of a variable nobody has. */
+export const quoted = (text: string): string => `\${env:never.set:-${text}}`;
+
 /** Whether a variable's default is only its own name, so that unset it stays as it was written. */
 export const standsForItself = (name: string, fallback: string): boolean =>
   [`$${name}`, `$\${${name}}`, `$\${env:${name}}`].includes(fallback);

@@ -44,14 +44,15 @@ export class Writer {
     config.refresh(workspace);
   }
 
-  /** The definitions of one space, or of all, weakest first. */
-  all<K extends Kind>(kind: K, space?: Space): Found<K>[] {
-    return this.#list(kind, space).map((found) => this.#withTrust(found));
+  /** The strongest definition of each id in these spaces, or in all. */
+  all<K extends Kind>(kind: K, ...spaces: Space[]): Found<K>[] {
+    const byId = new Map(this.#list(kind, spaces).map((found) => [found.id, found]));
+    return [...byId.values()].map((found) => this.#withTrust(found));
   }
 
   /** The strongest definition with this id, in one space or in all. */
   find<K extends Kind>(kind: K, id: string, space?: Space): Found<K> | undefined {
-    const found = this.#list(kind, space, id).at(-1);
+    const found = this.#list(kind, space ? [space] : [], id).at(-1);
     return found && this.#withTrust(found);
   }
 
@@ -127,22 +128,14 @@ export class Writer {
     });
   }
 
-  #list<K extends Kind>(
-    kind: K,
-    only: Space | undefined,
-    id?: string,
-  ): Omit<Found<K>, "trusted">[] {
+  #list<K extends Kind>(kind: K, spaces: Space[], id?: string): Omit<Found<K>, "trusted">[] {
     return this.#config
       .layers(this.#workspace)
-      .filter(({ space }) => only === undefined || space === only)
+      .filter(({ space }) => spaces.length === 0 || spaces.includes(space))
       .flatMap(({ space, servers, roles }) =>
         ((kind === "server" ? servers : roles) as Definition<Values[K]>[])
           .filter((found) => id === undefined || found.id === id)
-          .map((found) => ({
-            ...found,
-            kind,
-            space,
-          })),
+          .map((found) => ({ ...found, kind, space })),
       );
   }
 

@@ -8,11 +8,7 @@ import { readText } from "../config/text-file.ts";
  * The text is searched, so that a copy also counts while it is covered or has a mistake in it.
  */
 export function isNamedByCopy(config: Config, name: string): boolean {
-  const workspaces = new Set(config.trust.records.map(({ workspace }) => workspace));
-  const spaces = [
-    new FileSpace("user", config.home.dir),
-    ...[...workspaces].map((workspace) => new FileSpace("workspace", workspace)),
-  ];
+  const spaces = [new FileSpace("user", config.home.dir), ...config.trustedSpaces()];
   return spaces.some(({ files }) => files.some(({ path }) => holds(path, name)));
 }
 

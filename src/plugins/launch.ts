@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import { delimiter, join, sep } from "node:path";
 import { fromTilde } from "../common/tilde.ts";
-import { escapeTemplate } from "../config/variables.ts";
+import { escapeTemplate, quoted } from "../config/variables.ts";
 import { type Entry, entry } from "../ipc/shapes/entry.ts";
 import type { Installation, Option } from "./model.ts";
 
@@ -11,8 +11,6 @@ type Piece = string | { secret: string };
 
 const VARIABLE = /(\$\{[^${}]+\})/;
 const SETTING = /^\$\{user_config\.([^${}]+)\}$/;
-/** Text as the fallback of a variable that nobody has, where the syntax knows no other escape. */
-const quoted = (text: string): string => `\${env:mcpkeep.unset:-${text}}`;
 
 export const settingsNamedIn = (text: string): string[] =>
   text.split(VARIABLE).flatMap((part) => SETTING.exec(part)?.[1] ?? []);

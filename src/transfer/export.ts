@@ -12,7 +12,7 @@ import { editText, readText } from "../config/text-file.ts";
 import { canHoldSpace } from "../config/workspace.ts";
 import { type Found, Writer } from "../config/writer.ts";
 import type { Params, Result } from "../ipc/methods/index.ts";
-import type { Entry, Problem } from "../ipc/shapes/entry.ts";
+import type { Entry, Problem, Space } from "../ipc/shapes/entry.ts";
 import type { Plugin } from "../ipc/shapes/plugin.ts";
 import { callersPath, real, type Whereabouts } from "./locations.ts";
 import { instructionsFor, needsOf } from "./needs.ts";
@@ -30,10 +30,11 @@ export function exportSpace(
   if (!canHoldSpace(real(dir), config.home)) throw unfit(`${dir} is a home folder.`);
   const writer = new Writer(config, caller.workspace);
   const { folders } = layoutOf("workspace", real(dir));
+  const spaces: Space[] = request.space ? [request.space] : ["user", "workspace"];
   const files = new Map<string, string>();
   const problems: Problem[] = config
     .layers(caller.workspace)
-    .filter(({ space }) => isWanted(space, request))
+    .filter(({ space }) => spaces.includes(space))
     .flatMap(({ unreadable }) => unreadable);
   const names = new Set<string>();
 
@@ -54,18 +55,14 @@ export function exportSpace(
     files.set(target, `${JSON.stringify(json(), undefined, 2)}\n`);
     return true;
   };
-  const inForce = <K extends Kind>(kind: K): Found<K>[] => {
-    const all = writer.all(kind).filter(({ space }) => isWanted(space, request));
-    return [...new Map(all.map((found) => [found.id, found])).values()];
-  };
 
   const servers = new Map<string, Entry>();
   const reference = referencesFor(scopeOf(dir));
-  for (const found of inForce("server")) {
+  for (const found of writer.all("server", ...spaces)) {
     const entry = found.value && portable(reference(found.id, found.value), found);
     if (take(found, () => entry && compactEntry(entry)) && entry) servers.set(found.id, entry);
   }
-  const roles = inForce("role").filter((found) => take(found, () => found.value));
+  const roles = writer.all("role", ...spaces).filter((found) => take(found, () => found.value));
   const contents = {
     servers: [...servers.keys()],
     roles: roles.map(({ id }) => id),
@@ -77,9 +74,6 @@ export function exportSpace(
   writeAll(files, request);
   return { dir, ...contents, problems, instructions };
 }
-
-const isWanted = (space: string, request: Request): boolean =>
-  request.space ? space === request.space : space === "user" || space === "workspace";
 
 /** A value that several servers use is asked for once. */
 function referencesFor(scope: string): (id: string, entry: Entry) => Entry {
@@ -99,7 +93,7 @@ function referencesFor(scope: string): (id: string, entry: Entry) => Entry {
 function portable(entry: Entry, found: Found<"server">): Entry {
   const transport = mapFields(entry.transport, withTilde);
   if (transport.type === "stdio" && isWorkspaceList(found)) transport.cwd ??= "${workspace}";
-  return { ...entry, transport };
+  return { ...entry, transport, undoPaths: entry.undoPaths.map(withTilde) };
 }
 
 /** Its entry and settings are this machine's and this person's. */

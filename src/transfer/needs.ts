@@ -23,7 +23,7 @@ export function needsOf(servers: Map<string, Entry>): Needs {
   return needs;
 }
 
-function needsOfEntry({ transport }: Entry): Need[] {
+function needsOfEntry({ transport, undoPaths }: Entry): Need[] {
   const variables =
     transport.type === "stdio"
       ? transport.envPassthrough
@@ -34,7 +34,8 @@ function needsOfEntry({ transport }: Entry): Need[] {
     const path: Need[] = isLocal || group === "envFile" ? [["paths", text]] : [];
     return [...path, ...needsOfText(text)];
   });
-  return [...variables.map((name): Need => ["variables", name]), ...inFields];
+  const named = variables.map((name): Need => ["variables", name]);
+  return [...named, ...inFields, ...undoPaths.flatMap(needsOfText)];
 }
 
 function needsOfText(text: string): Need[] {

@@ -3,7 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { UserError } from "../common/errors.ts";
 import { isObject } from "../common/json.ts";
-import { idFault } from "../config/layout.ts";
+import { idFault, shownId } from "../config/layout.ts";
 import { isIgnoredField } from "../config/spellings.ts";
 import { FileError } from "../config/text-file.ts";
 import type { Entry } from "../ipc/shapes/entry.ts";
@@ -108,7 +108,7 @@ function readListing(
       if (!(error instanceof UserError)) throw error;
       const isExtension = origin.host === "zed" && /neither/.test(error.message);
       const reason = isExtension ? " Only Zed can run an extension's server." : "";
-      problems.push({ file, server: id, message: lineOf(path) + error.message + reason });
+      problems.push({ file, server: shownId(id), message: lineOf(path) + error.message + reason });
     }
   }
 }

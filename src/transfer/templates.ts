@@ -1,7 +1,7 @@
 // From a host's variables to ours.
 import { dirname, isAbsolute, relative, resolve } from "node:path";
 import type { JsonObject } from "../common/json.ts";
-import { closingBrace, escapeTemplate, parseTemplate } from "../config/variables.ts";
+import { closingBrace, escapeTemplate, parseTemplate, quoted } from "../config/variables.ts";
 import { type Dialect, type Form, HOSTS } from "./hosts.ts";
 import { real } from "./locations.ts";
 import type { Origin } from "./model.ts";
@@ -58,9 +58,9 @@ export class Translator {
         continue;
       }
       this.spellings.set(ours, written);
-      // A "$" just before it would read as our escape, so it comes from a variable that none sets.
+      // A "$" just before it would read as our escape.
       const before = escapeTemplate(text.slice(done, match.index));
-      result += before.replace(/\$$/, () => "${env:never.set:-$}") + ours;
+      result += before.replace(/\$$/, quoted) + ours;
       done = opener.lastIndex = closer + 1;
     }
     return result + escapeTemplate(text.slice(done));

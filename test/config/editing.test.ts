@@ -167,6 +167,15 @@ test("secrets are masked wherever an entry is shown, and survive saving what was
   );
 });
 
+test("a switch that stands inside the transport is the one that is set", async () => {
+  const box = sandbox().define({ a: { transport: { command: "a", disabled: true } } });
+  const client = await box.connect();
+  for (const enabled of [true, false]) {
+    await client.request("servers.setEnabled", { id: "a", enabled });
+    expect(await listed(client)).toMatchObject({ servers: { a: { enabled } }, problems: [] });
+  }
+});
+
 test("a copy out of a workspace still runs that workspace's script", async () => {
   const box = sandbox();
   box.write("project/server.mjs", `import ${JSON.stringify(MOCK)};`);

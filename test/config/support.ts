@@ -1,5 +1,7 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
+import { expect } from "vitest";
+import { locateHome } from "../../src/common/home.ts";
 
 /** What the mock says of its own process: pid, cwd, env, args and headers. */
 export async function report(client, server, args = {}) {
@@ -17,4 +19,18 @@ export async function listed(client) {
   const { servers, problems } = await client.request("servers.list");
   const own = servers.filter(({ space }) => space !== "builtin");
   return { servers: Object.fromEntries(own.map((server) => [server.id, server])), problems };
+}
+
+/** Starts the sandbox's daemon with a small heap, and gives a client of it. */
+export async function cappedClient(box, megabytes = 96) {
+  box.spawn(["daemon"], { env: { NODE_OPTIONS: `--max-old-space-size=${megabytes}` } });
+  await expect.poll(() => existsSync(locateHome(box.home).socket)).toBe(true);
+  return box.connect();
+}
+
+/** A file of zeros that takes no room on disk. */
+export function hugeFile(box, path) {
+  const file = box.write(path, "");
+  truncateSync(file, 2 ** 32);
+  return file;
 }

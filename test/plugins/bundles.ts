@@ -10,6 +10,7 @@ import { promisify } from "node:util";
 import { signMcpbFile } from "@anthropic-ai/mcpb/node";
 import { onTestFinished } from "vitest";
 import { ZipFile } from "yazl";
+import { cappedClient } from "../config/support.ts";
 import { repoFile, sandbox, textOf } from "../support/index.ts";
 
 const run = promisify(execFile);
@@ -98,10 +99,10 @@ export function altered(box, file, change) {
 export const replacing = (from, to) => (bytes) =>
   Buffer.from(bytes.toString("latin1").replaceAll(from, to), "latin1");
 
-/** A sandbox with a client and a publisher. */
+/** A sandbox with a daemon under a heap cap, a client and a publisher. */
 export async function rig(env = {}) {
   const box = sandbox({ MCPKEEP_SECRET_STORE: "file", ...env });
-  const [client, signer] = await Promise.all([box.connect(), publisher(box)]);
+  const [client, signer] = await Promise.all([cappedClient(box), publisher(box)]);
   const dir = join(box.home, "plugins");
   return {
     box,

@@ -54,11 +54,15 @@ test("a library at a URL is held to its hashes and names, and cannot name local 
     "/lib/index.json": { version: 1, plugins },
     "/lib/notes.mcpb": readFileSync(file),
     "/newer.json": { version: 2, plugins },
+    "/huge.json": Buffer.alloc(2 ** 24, " "),
+    "/faulty.json": { version: 1, plugins: Array(10_000).fill({}) },
     "/page": Buffer.from("<html>"),
   });
   const choose = (path) => client.request("plugins.setLibrary", { library: url + path });
   await choose("/lib/index.json?token=hunter22");
   await expect(choose("/newer.json")).rejects.toThrow('"version": 1');
+  await expect(choose("/huge.json")).rejects.toThrow("limit of 2 MiB");
+  await expect(choose("/faulty.json")).rejects.toThrow("Over 100 entries are faulty");
   await expect(choose("/page")).rejects.toThrow("not a library's index");
   await expect(choose("/absent")).rejects.toThrow("HTTP 404");
 

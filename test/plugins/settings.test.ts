@@ -117,7 +117,7 @@ test("any value arrives as it was typed, also next to a secret", async () => {
     const { transport } = entryOf({ manifest: read, settings }, "/folder");
     const expander = new Expander(
       { id: "p" },
-      { env: { "mcpkeep.unset": "" } },
+      { env: { "never.set": "" } },
       async () => secret,
       "",
     );
@@ -169,4 +169,16 @@ test("at a terminal the settings are asked for, a secret unseen and a wrong one 
     args: ["--limit=9", box.workspace],
     env: { TOKEN: `Bearer ${TOKEN}` },
   });
+});
+
+test("settings that are too large are refused, and the list of plugins stays readable", async () => {
+  const { client, signed, install, report } = await rig();
+  await install(await signed({ user_config: { words: option("string", { multiple: true }) } }));
+  const configure = (words) =>
+    client.request("plugins.configure", { name: "notes", settings: { words } });
+
+  await expect(configure("x".repeat(2 ** 20))).rejects.toThrow("over 65536 characters");
+  await expect(configure(Array(140).fill("x".repeat(60_000)))).rejects.toThrow("grow past 8 MiB");
+  expect((await client.request("plugins.list")).problems).toEqual([]);
+  expect((await report()).edition).toBe("1.0.0");
 });

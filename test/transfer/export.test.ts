@@ -48,6 +48,15 @@ test("an export works as someone else's workspace once they have filled in what 
   ]);
 });
 
+test("undo paths are made portable, and their variables are listed", async () => {
+  const box = sandbox();
+  box.define({ a: { command: "a", undoPaths: [`${box.userHome}/notes`, "${env:VAULT}"] } });
+  const { dir, variables } = await box.json(["export", "../out"]);
+  const { undoPaths } = JSON.parse(readFileSync(join(dir, "mcp_servers/a.json"), "utf8"));
+  expect(undoPaths).toEqual(["~/notes", "${env:VAULT}"]);
+  expect(variables).toEqual([{ name: "VAULT", servers: ["a"] }]);
+});
+
 test("an export overwrites nothing unasked, and never its own source", async () => {
   const box = sandbox().define({ a: { command: "a" }, b: { command: "b" } });
   const { dir } = await box.json(["export", "../out"]);

@@ -1,7 +1,6 @@
 import type { Site } from "../../auth/model.ts";
 import { siteOf } from "../../auth/oauth.ts";
 import { errorInfo } from "../../common/errors.ts";
-import { FileSpace } from "../../config/file-space.ts";
 import type { ConfiguredServer } from "../../config/model.ts";
 import { httpUrl } from "../../config/normalise.ts";
 import type { Definition } from "../../config/readings.ts";
@@ -53,8 +52,7 @@ export async function logOutRemoved(
 
 /** A login serves every workspace, and only one that has been trusted can have used it. */
 function allEntries({ config }: Services, { workspace }: Session): Definition<Entry>[] {
-  const others = new Set(config.trust.records.map((record) => record.workspace));
-  const layers = [...others].map((dir) => new FileSpace("workspace", dir).layer);
+  const layers = config.trustedSpaces().map(({ layer }) => layer);
   return [...config.layers(workspace), ...layers].flatMap(({ servers }) => servers);
 }
 
