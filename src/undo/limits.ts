@@ -1,10 +1,8 @@
 import { MIB } from "../common/limits.ts";
+import { positiveSetting } from "../common/setting.ts";
 
-const setting = (name: string, fallback: number): number =>
-  Number(process.env[name]) > 0 ? Number(process.env[name]) : fallback;
-
-export const MAX_AGE_MS = setting("MCPKEEP_UNDO_MAX_DAYS", 7) * 86_400_000;
-export const MAX_TOTAL_BYTES = setting("MCPKEEP_UNDO_MAX_MB", 1024) * MIB;
+export const MAX_AGE_MS = positiveSetting("MCPKEEP_UNDO_MAX_DAYS", 7) * 86_400_000;
+export const MAX_TOTAL_BYTES = positiveSetting("MCPKEEP_UNDO_MAX_MB", 1024) * MIB;
 export const MAX_RECORDS = 10_000;
 
 export const MAX_CALL_BYTES = MAX_TOTAL_BYTES / 4;

@@ -3,7 +3,7 @@ import { lstat, opendir, readFile, readlink } from "node:fs/promises";
 import { join } from "node:path";
 import PQueue from "p-queue";
 import { codeOf } from "../common/errors.ts";
-import { MIB } from "../common/limits.ts";
+import { size as sizeText } from "../common/format.ts";
 import { hashOf, type Saver } from "./blobs.ts";
 import type { Entry, Tree } from "./entries.ts";
 import { MAX_CALL_BYTES, MAX_CALL_ENTRIES, MAX_FILE_BYTES } from "./limits.ts";
@@ -14,8 +14,6 @@ const PLAIN_FILE = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBL
 const SETTLED_MS = 2500;
 const MAX_REMEMBERED_HASHES = 4 * MAX_CALL_ENTRIES;
 const PARALLEL_READS = 4;
-
-const megabytes = (bytes: number): string => `${Number((bytes / MIB).toFixed(2))} MiB`;
 
 export interface ScanOptions {
   /** Keeps the files' contents. Without it they are only hashed. */
@@ -88,7 +86,7 @@ export class Scanner {
       return "it holds a file whose name is not UTF-8";
     const sizes = [...found.values()].map((each) => (each.isFile() ? Number(each.size) : 0));
     const bytes = sizes.reduce((sum, size) => sum + (size > MAX_FILE_BYTES ? 0 : size), 0);
-    if (bytes > scan.bytesLeft) return `too large: a snapshot holds ${megabytes(MAX_CALL_BYTES)}`;
+    if (bytes > scan.bytesLeft) return `too large: a snapshot holds ${sizeText(MAX_CALL_BYTES)}`;
     scan.bytesLeft -= bytes;
     scan.entriesLeft -= found.size;
     return found;
@@ -113,8 +111,7 @@ export class Scanner {
     if (stats.isSymbolicLink())
       return readlink(path).then((target) => ({ kind: "link", target }), failed);
     if (!stats.isFile()) return unsaved(stats, "not a regular file");
-    if (size > MAX_FILE_BYTES)
-      return unsaved(stats, `too large: over ${megabytes(MAX_FILE_BYTES)}`);
+    if (size > MAX_FILE_BYTES) return unsaved(stats, `too large: over ${sizeText(MAX_FILE_BYTES)}`);
 
     const stamp = fingerprintOf(stats);
     const known = this.#hashes.get(stamp);

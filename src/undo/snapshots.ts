@@ -47,14 +47,10 @@ export class Snapshots implements Stores {
     this.#log = log;
   }
 
-  async take(callId: string, named: NamedPath[], server: ResolvedServer): Promise<FileReport> {
-    const report = await this.#take(callId, named, server).catch((error: unknown) =>
-      this.#failed(callId, "its files could not be saved", error),
+  take(callId: string, named: NamedPath[], server: ResolvedServer): Promise<FileReport> {
+    return this.#take(callId, named, server).catch((error: unknown) =>
+      this.#remember(callId, this.#failed(callId, "its files could not be saved", error)),
     );
-    if (report.recorded) return { covered: report.covered, skipped: report.skipped };
-    if (this.#unrecorded.size === MAX_REMEMBERED_REPORTS) this.#unrecorded.clear();
-    this.#unrecorded.set(callId, report);
-    return report;
   }
 
   async compare(callId: string, endedAt: number): Promise<FileReport> {
@@ -83,23 +79,21 @@ export class Snapshots implements Stores {
     if (grown > 0.1) void this.prune();
   }
 
-  async #take(
-    callId: string,
-    named: NamedPath[],
-    server: ResolvedServer,
-  ): Promise<FileReport & { recorded?: true }> {
+  async #take(callId: string, named: NamedPath[], server: ResolvedServer): Promise<FileReport> {
     const startedAt = Date.now();
     const roots: string[] = [];
     const skipped: FileReport["skipped"] = [];
     if (named.length > MAX_NAMED_PATHS)
-      return notCovered(`it names more than ${MAX_NAMED_PATHS} paths`);
+      return this.#remember(callId, notCovered(`it names more than ${MAX_NAMED_PATHS} paths`));
     for (const path of await rootsOf(named, server)) {
       const reason = this.#whyOffLimits(path);
       if (reason) skipped.push({ path, reason });
       else roots.push(path);
     }
-    if (roots.length === 0 && skipped.length > 0) return { covered: [], skipped };
-    if (roots.length === 0) return notCovered("no file is named in its arguments");
+    if (roots.length === 0) {
+      if (skipped.length === 0) skipped.push({ reason: "no file is named in its arguments" });
+      return this.#remember(callId, { covered: [], skipped });
+    }
 
     // Each time, because someone in need of room may have removed them.
     await Promise.all(this.#folders.map((dir) => mkdir(dir, { recursive: true, mode: 0o700 })));
@@ -108,8 +102,14 @@ export class Snapshots implements Stores {
       skipped.push(...unsavedIn(tree));
       const record = { callId, startedAt, roots, skipped, entries: [...tree] };
       await Promise.all([saver.sync(), this.records.open(record)]);
-      return { covered: this.#covered(record, tree), skipped, recorded: true };
+      return { covered: this.#covered(record, tree), skipped };
     });
+  }
+
+  #remember(callId: string, unrecorded: FileReport): FileReport {
+    if (this.#unrecorded.size === MAX_REMEMBERED_REPORTS) this.#unrecorded.clear();
+    this.#unrecorded.set(callId, unrecorded);
+    return unrecorded;
   }
 
   async #compare(callId: string, endedAt: number): Promise<FileReport> {
@@ -172,7 +172,7 @@ export class Snapshots implements Stores {
     return SYSTEM_FOLDERS.some((dir) => isWithin(path, dir)) ? "not a regular file" : undefined;
   }
 
-  #failed(callId: string, what: string, err: unknown): FileReport & { recorded?: true } {
+  #failed(callId: string, what: string, err: unknown): FileReport {
     this.#log.error({ callId, err }, what);
     return notCovered(`${what}: ${messageOf(err)}`);
   }
