@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { VERSION } from "../common/package.ts";
 import { Client, type ClientOptions } from "../ipc/client.ts";
 import { usageError } from "./exit-status.ts";
-import { type Lines, print, printJson, warn } from "./terminal/output.ts";
+import { isInteractive, type Lines, note, print, printJson, warn } from "./terminal/output.ts";
 
 export interface GlobalOptions {
   json?: boolean;
@@ -25,6 +25,11 @@ export class Context {
 
   get json(): boolean {
     return this.#readOptions().json === true;
+  }
+
+  /** Whether a question that could also be left open is put to a person. */
+  get canAsk(): boolean {
+    return isInteractive() && !this.json;
   }
 
   /** Who is calling, as the global options say. */
@@ -50,6 +55,11 @@ export class Context {
   show<T>(result: T, render: (result: T) => Lines): void {
     if (this.json) printJson(result);
     else print(render(result));
+  }
+
+  /** What the person is about to agree to must reach them, wherever stdout goes. */
+  showForConsent(lines: Lines, { yes }: { yes?: boolean }): void {
+    (yes && !this.json ? print : note)(lines);
   }
 
   close(): void {

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, errorInfo, messageOf, UserError } from "../common/errors.ts";
 import type { Client } from "../ipc/client.ts";
-import type { Call, Progress, Question } from "../ipc/shapes/call.ts";
+import type { Call, Question } from "../ipc/shapes/call.ts";
 import type { Event } from "../ipc/shapes/event.ts";
 import type { Context } from "./context.ts";
 import { EXIT } from "./exit-status.ts";
-import { isInteractive, note, reportError } from "./terminal/output.ts";
+import { note, reportError } from "./terminal/output.ts";
 import { withProgress } from "./terminal/progress.ts";
 import { dim, oneLine } from "./terminal/text.ts";
-import { commandFor } from "./views/outcome.ts";
+import { commandFor, progressText } from "./views/outcome.ts";
 
 const LINE_INTERVAL_MS = 1000;
 const CANCEL_RETRY_MS = 50;
@@ -67,7 +67,7 @@ export async function followCall(context: Context, following: Following): Promis
       // Not awaited, as it only feeds the display: the call leaves in the same write.
       client.subscribe({ callId, types: ["progress", "call"] }, onEvent).catch(() => {});
       let call = await following.start();
-      while (call.question && !context.json && isInteractive()) {
+      while (call.question && context.canAsk) {
         call = await settle(call, call.question);
       }
       return call;
@@ -127,11 +127,6 @@ function statusText(event: Event): string | undefined {
   if (event.type !== "call") return undefined;
   if (event.call.state === "awaiting_approval") return "waiting for approval";
   return event.call.state === "task" ? event.call.task?.statusMessage : undefined;
-}
-
-export function progressText({ progress, total, message }: Progress): string {
-  const share = total && progress !== undefined && `${Math.floor((100 * progress) / total)}%`;
-  return [share || (message ? "" : progress), message].filter(Boolean).join(" ");
 }
 
 type Show = (text: string, frequent: boolean) => void;

@@ -46,7 +46,10 @@ const GROUPS = [
   group("Moving in and out", "login logout secret", () => import("./commands/auth.ts")),
   group("Moving in and out", "plugin", () => import("./commands/plugins.ts")),
   group("Daemon", "status start stop restart daemon", () => import("./commands/daemon.ts")),
-  group("Daemon", "logs doctor service completion", () => import("./commands/operations.ts")),
+  group("Daemon", "logs", () => import("./commands/logs.ts")),
+  group("Daemon", "doctor", () => import("./commands/doctor.ts")),
+  group("Daemon", "service", () => import("./commands/service.ts")),
+  group("Daemon", "completion", () => import("./commands/completion.ts")),
   group("Daemon", "ui", () => import("./commands/console.ts")),
 ];
 

@@ -17,7 +17,7 @@ To set it up:
   zsh   echo 'eval "$(mcpkeep completion zsh)"' >> ~/.zshrc    (after compinit)
   fish  mcpkeep completion fish > ~/.config/fish/completions/mcpkeep.fish`;
 
-export function registerCompletion(program: Command, context: Context): void {
+export function register(program: Command, context: Context): void {
   program
     .command("completion")
     .description("print the script that completes commands, servers and tools in a shell")

@@ -5,7 +5,7 @@ import type { Context } from "../context.ts";
 import { usageError } from "../exit-status.ts";
 import { spaceOption } from "../input/options.ts";
 import { shortPath } from "../terminal/format.ts";
-import { note, print, warn } from "../terminal/output.ts";
+import { warn } from "../terminal/output.ts";
 import { confirm } from "../terminal/prompt.ts";
 import { pendingTrustLines } from "../views/definitions.ts";
 
@@ -107,8 +107,7 @@ async function trust(context: Context, ids: string[], options: { yes?: boolean }
     servers: pending.servers.filter(chosen),
     roles: pending.roles.filter(chosen),
   };
-  // What the person agrees to must reach them, wherever stdout goes.
-  (options.yes && !context.json ? print : note)(pendingTrustLines(shown));
+  context.showForConsent(pendingTrustLines(shown), options);
   await confirm("Trust this?", options);
   const params = { digest: pending.digest, ids: ids.length > 0 ? ids : undefined };
   context.show(

@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { hasBrowser, openBrowser } from "../browser.ts";
 import type { Context } from "../context.ts";
 import { usageError } from "../exit-status.ts";
+import { portNumber } from "../input/options.ts";
 import { cyan, dim } from "../terminal/text.ts";
 
 export function register(program: Command, context: Context): void {
@@ -26,9 +27,4 @@ export function register(program: Command, context: Context): void {
       await interrupted;
       running.close();
     });
-}
-
-function portNumber(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) < 2 ** 16) return Number(text);
-  throw new InvalidArgumentError("Give a port from 1 to 65535.");
 }

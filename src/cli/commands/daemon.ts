@@ -1,8 +1,13 @@
-import { pathToFileURL } from "node:url";
 import type { Command } from "commander";
-import { packageFile } from "../../common/package.ts";
 import type { Context } from "../context.ts";
-import { findDaemon, keeperRuns, restartDaemon, startDaemon, stopDaemon } from "../lifecycle.ts";
+import {
+  becomeDaemon,
+  findDaemon,
+  keeperRuns,
+  restartDaemon,
+  startDaemon,
+  stopDaemon,
+} from "../lifecycle.ts";
 import { print, printJson } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { notRunningLines, statusLines } from "../views/status.ts";
@@ -59,10 +64,5 @@ export function register(program: Command, context: Context): void {
   program
     .command("daemon")
     .description("run the daemon in the foreground, logging to stdout")
-    .action(async () => {
-      // In this very process, so that a service manager's signals reach the daemon itself.
-      const daemon = packageFile("dist/daemon.js");
-      process.argv = [process.execPath, daemon];
-      await import(pathToFileURL(daemon).href);
-    });
+    .action(becomeDaemon);
 }

@@ -16,7 +16,7 @@ const ANSWER_LIMIT_MS = 10_000;
 const LEVEL_STYLES = { ok: green, warning: yellow, error: red };
 const MARGIN = 21;
 
-export function registerDoctor(program: Command, context: Context): void {
+export function register(program: Command, context: Context): void {
   program
     .command("doctor")
     .description("check the setup, and say how to fix what is wrong")

@@ -1,12 +1,12 @@
 import { once } from "node:events";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { locateHome } from "../../common/home.ts";
 import { MAX_TIMER_MS } from "../../common/limits.ts";
 import { shellWord } from "../../common/shell.ts";
 import type { Settings } from "../../gateway/settings.ts";
 import type { Context } from "../context.ts";
 import { usageError } from "../exit-status.ts";
-import { milliseconds } from "../input/options.ts";
+import { milliseconds, portNumber } from "../input/options.ts";
 import { note } from "../terminal/output.ts";
 
 interface Options {
@@ -37,7 +37,11 @@ export function register(program: Command, context: Context): void {
         .argParser((text) => (text === "never" ? Infinity : milliseconds(text)))
         .default(50_000, "50s"),
     )
-    .option("--http <port>", "listen on loopback in place of stdio; 0 takes a free port", port)
+    .option(
+      "--http <port>",
+      "listen on loopback in place of stdio; 0 takes a free port",
+      portNumber,
+    )
     .addOption(new Option("--print-token", "print the role's token for --http").conflicts("http"))
     .addOption(new Option("--new-token", "replace that token, and print it").conflicts("http"))
     .action(async (options: Options) => {
@@ -86,9 +90,4 @@ async function serveHttp(
   ]);
   await stop;
   await gateway.close();
-}
-
-function port(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("Give a port from 0 to 65535.");
 }

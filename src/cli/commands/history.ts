@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { hasEnded } from "../../ipc/call-state.ts";
 import type { Client } from "../../ipc/client.ts";
 import type { Params } from "../../ipc/methods/index.ts";
 import type { CallStateName, LoggedCall } from "../../ipc/shapes/call.ts";
@@ -7,7 +8,7 @@ import { usageError } from "../exit-status.ts";
 import { moment, wholeNumber } from "../input/options.ts";
 import { note, print, printJson, warn } from "../terminal/output.ts";
 import { dim } from "../terminal/text.ts";
-import { callDetail, callLine, callTable } from "../views/calls.ts";
+import { CALL_STATES, callDetail, callLine, callTable } from "../views/calls.ts";
 
 type Query = Params<"calls.list">;
 
@@ -20,14 +21,6 @@ interface HistoryOptions extends Omit<Query, "role" | "run" | "workspace"> {
 const PAGE = 20;
 const MAX_PAGE = 1000;
 const REMEMBERED = 10 * MAX_PAGE;
-const UNFINISHED: CallStateName[] = [
-  "queued",
-  "awaiting_approval",
-  "running",
-  "input_required",
-  "task",
-];
-const STATES: CallStateName[] = [...UNFINISHED, "completed", "failed", "cancelled", "unknown"];
 
 export function register(program: Command, context: Context): void {
   program
@@ -36,7 +29,7 @@ export function register(program: Command, context: Context): void {
     .argument("[call]")
     .option("--server <id>", "only calls to this server")
     .option("--tool <name>", "only calls of this tool")
-    .addOption(new Option("--state <state>", "only calls in this state").choices(STATES))
+    .addOption(new Option("--state <state>", "only calls in this state").choices(CALL_STATES))
     .option("--unfinished", "only calls that have not ended")
     .option("--mutating", "only calls that may change things")
     .option("--client <name>", "only calls by this client")
@@ -111,7 +104,7 @@ function matches(call: LoggedCall, query: Query): boolean {
   const exact = ["tool", "state", "client", "role", "run", "workspace"] as const;
   return (
     exact.every((key) => query[key] === undefined || query[key] === facts[key]) &&
-    (!query.unfinished || UNFINISHED.includes(call.state)) &&
+    (!query.unfinished || !hasEnded(call)) &&
     (!query.mutating || call.hints.includes("mutating")) &&
     call.createdAt >= (query.since ?? 0) &&
     call.createdAt <= (query.until ?? Infinity)

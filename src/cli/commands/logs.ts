@@ -30,7 +30,7 @@ interface LogOptions {
 const POLL_MS = 100;
 const LEVEL_STYLES: Record<string, (text: string) => string> = { warn: yellow, error: red };
 
-export function registerLogs(program: Command, context: Context): void {
+export function register(program: Command, context: Context): void {
   program
     .command("logs")
     .description("show the daemon's log, or one server's")

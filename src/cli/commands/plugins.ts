@@ -6,7 +6,7 @@ import type { Context } from "../context.ts";
 import { usageError } from "../exit-status.ts";
 import { collect } from "../input/options.ts";
 import { askAndSave, readSettings } from "../input/settings.ts";
-import { isInteractive, note, print, warn } from "../terminal/output.ts";
+import { isInteractive, warn } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { confirm } from "../terminal/prompt.ts";
 import { oneLine } from "../terminal/text.ts";
@@ -143,8 +143,7 @@ async function install(
     );
   }
   const given = await readSettings(pairs, review);
-  // What the person agrees to must reach them, wherever stdout goes.
-  (yes && !context.json ? print : note)(reviewLines(review));
+  context.showForConsent(reviewLines(review), { yes });
 
   const asks = isInteractive() && !yes;
   if (review.keyChanged && trustKey === undefined && asks) {

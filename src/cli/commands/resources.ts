@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { stringifyJson } from "../../common/json.ts";
+import { asText } from "../../common/json.ts";
 import type { Prompt } from "../../ipc/shapes/server.ts";
 import { signature } from "../../common/signature.ts";
 import type { Context } from "../context.ts";
@@ -89,10 +89,7 @@ export function register(program: Command, context: Context): void {
         const given = Object.entries(
           await readArguments(pairs, options.argsJson, asReceiver(prompt)),
         );
-        const texts = given.map(([key, value]) => [
-          key,
-          typeof value === "string" ? value : stringifyJson(value),
-        ]);
+        const texts = given.map(([key, value]) => [key, asText(value)]);
         const result = await withProgress(`Getting ${name}`, () =>
           context.client.request("prompts.get", {
             server,

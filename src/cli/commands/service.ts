@@ -17,9 +17,10 @@ import { refuseRole } from "../person-only.ts";
 import { shortPath } from "../terminal/format.ts";
 import { type Lines, warn } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
+import { fields } from "../terminal/table.ts";
 import { dim, green, indent, yellow } from "../terminal/text.ts";
 
-export function registerService(program: Command, context: Context): void {
+export function register(program: Command, context: Context): void {
   const service = program
     .command("service")
     .description("start the daemon at login and after a crash, with systemd or launchd");
@@ -76,14 +77,12 @@ async function uninstall(context: Context): Promise<boolean> {
 async function showStatus(context: Context, daemonPid: number | undefined): Promise<void> {
   const status = await serviceStatus(locateHome(), daemonPid);
   if (status.problems.length > 0) process.exitCode = EXIT.failed;
-  const lines = await statusLines(status);
-  context.show(status, () => lines);
+  context.show(status, statusLines);
 }
 
-async function statusLines(status: ServiceStatus): Promise<Lines> {
+function statusLines(status: ServiceStatus): Lines {
   const { installed, manager, name, file, programs, variables, atLogin, pid, problems } = status;
   if (!installed) return "No service is installed. `mcpkeep service install` installs one.";
-  const { fields } = await import("../terminal/table.ts");
   const state = pid === undefined ? "not running" : `${green("running")}, pid ${pid}`;
   return [
     fields({

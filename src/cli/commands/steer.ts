@@ -7,7 +7,6 @@ import { ARGS_JSON_OPTION, PAIRS_HELP, readArguments } from "../input/arguments.
 import { milliseconds } from "../input/options.ts";
 import { partSaver, SAVE_OPTION } from "../save-parts.ts";
 import { count } from "../terminal/format.ts";
-import { isInteractive } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { commandFor, reportCall, titleOf } from "../views/outcome.ts";
 
@@ -123,7 +122,7 @@ async function answer(
   const open = asked.question?.questionId === questionId ? asked.question : undefined;
   const unanswered = pairs.length === 0 && argsJson === undefined && options.action === undefined;
   let start = (): Promise<Call> => Promise.resolve(asked);
-  if (!(open && unanswered && !context.json && isInteractive())) {
+  if (!(open && unanswered && context.canAsk)) {
     const form = { name: "answer", inputSchema: open?.requestedSchema ?? {} };
     const hasContent = action === "accept" && open?.mode !== "url";
     const content = hasContent ? await readArguments(pairs, argsJson, form) : undefined;

@@ -5,8 +5,8 @@ import type { Context } from "../context.ts";
 import { EXIT } from "../exit-status.ts";
 import { spaceOption } from "../input/options.ts";
 import { count, shortPath } from "../terminal/format.ts";
-import { isInteractive, note, print, reportError } from "../terminal/output.ts";
-import { confirm, prompt } from "../terminal/prompt.ts";
+import { note, print, reportError } from "../terminal/output.ts";
+import { agrees, confirm } from "../terminal/prompt.ts";
 import { pendingTrustLines } from "../views/definitions.ts";
 import * as views from "../views/transfer.ts";
 
@@ -67,7 +67,7 @@ async function runImport(
 ): Promise<void> {
   const request = (dry: boolean): Promise<Result<"config.import">> =>
     context.client.request("config.import", { from, dialect, dryRun: dry });
-  const preview = !dryRun && !yes && canAsk(context) ? await request(true) : undefined;
+  const preview = !dryRun && !yes && context.canAsk ? await request(true) : undefined;
   const asked = preview !== undefined && views.newIn(preview).length > 0;
   if (asked) {
     note([views.importLines(preview), ""]);
@@ -95,7 +95,7 @@ async function review(context: Context, all: views.Imported[], yes = false): Pro
   const waiting = all.filter(({ needsTrust }) => needsTrust);
   for (const workspace of new Set(waiting.flatMap((each) => each.workspace ?? []))) {
     const own = waiting.filter((each) => each.workspace === workspace && each.status === "added");
-    if (own.length > 0 && (yes || canAsk(context))) {
+    if (own.length > 0 && (yes || context.canAsk)) {
       const ids = own.map(({ id }) => id);
       const client = context.newClient({ workspace });
       const pending = await client.request("config.pendingTrust");
@@ -134,13 +134,8 @@ async function runConnect(context: Context, name: string, options: ConnectOption
     views.duplicateLines(report),
   ]);
   if (report.duplicates.length === 0 || report.switchedOff || options.switchOff === false) return;
-  if (!canAsk(context)) {
+  if (!context.canAsk) {
     return note(`\`mcpkeep connect ${report.client} --switch-off\` ends that, after a backup.`);
   }
   if (await agrees("Switch them off there?")) print(views.changeLines(await request(true)));
 }
-
-const canAsk = (context: Context): boolean => isInteractive() && !context.json;
-
-const agrees = async (question: string): Promise<boolean> =>
-  /^y(es)?$/i.test((await prompt(`${question} [y/N]`)).trim());

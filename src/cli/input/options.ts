@@ -16,6 +16,11 @@ export function wholeNumber(text: string): number {
   throw new InvalidArgumentError("Give a whole number above 0.");
 }
 
+export function portNumber(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError("Give a port from 0 to 65535.");
+}
+
 export function milliseconds(text: string): number {
   const [, amount, unit] = DURATION.exec(text) ?? [];
   if (unit) return Math.round(Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]);

@@ -1,12 +1,6 @@
-import { type JsonObject, stringifyJson } from "../../common/json.ts";
-import {
-  branchesOf,
-  keywordOf,
-  literalsOf,
-  type Parameter,
-  parametersOf,
-  typesOf,
-} from "../../common/schema.ts";
+import { type Choice, choicesOf } from "../../common/choices.ts";
+import { asText, type JsonObject, stringifyJson } from "../../common/json.ts";
+import { keywordOf, type Parameter, parametersOf, typesOf } from "../../common/schema.ts";
 import { typeText } from "../../common/signature.ts";
 import type { Question } from "../../ipc/shapes/call.ts";
 import { note } from "../terminal/output.ts";
@@ -17,11 +11,6 @@ import { typedValue } from "./values.ts";
 export interface Answer {
   action: "accept" | "decline";
   content?: JsonObject;
-}
-
-interface Choice {
-  value: unknown;
-  title: unknown;
 }
 
 /** Puts a server's question to the person at the terminal. */
@@ -70,9 +59,9 @@ async function askField(field: Parameter, root: unknown, signal: AbortSignal): P
   ];
   note([
     typeof description === "string" && dim(description),
-    choices.map(({ value, title: own }, at) => `  ${at + 1}) ${label(own ?? value)}`),
+    choices.map(([, own], at) => `  ${at + 1}) ${oneLine(own)}`),
   ]);
-  const question = `${bold(label(title ?? name))} ${dim(`(${traits.filter(Boolean).join("; ")})`)}:`;
+  const question = `${bold(oneLine(asText(title ?? name)))} ${dim(`(${traits.filter(Boolean).join("; ")})`)}:`;
 
   const read = (text: string): unknown =>
     choices.length > 0 ? chosen(text.trim(), choices) : typedValue(text, itemSchema, root);
@@ -85,19 +74,7 @@ async function askField(field: Parameter, root: unknown, signal: AbortSignal): P
   }
 }
 
-const label = (value: unknown): string =>
-  oneLine(typeof value === "string" ? value : stringifyJson(value));
-
-function choicesOf(schema: unknown, root: unknown): Choice[] {
-  return branchesOf(schema, root).flatMap((branch) =>
-    literalsOf(branch).map((value, at) => ({
-      value,
-      title: "const" in branch ? branch.title : (branch.enumNames as unknown[] | undefined)?.[at],
-    })),
-  );
-}
-
 function chosen(text: string, choices: Choice[]): unknown {
-  const named = choices.find(({ value, title }) => label(value) === text || title === text);
-  return (named ?? choices[Number(text) - 1])?.value;
+  const named = choices.find(([value, title]) => asText(value) === text || title === text);
+  return (named ?? choices[Number(text) - 1])?.[0];
 }

@@ -3,8 +3,6 @@ import { Writable } from "node:stream";
 import { UserError } from "../../common/errors.ts";
 import { forStream, isInteractive, overlay } from "./output.ts";
 
-export { isInteractive };
-
 export interface PromptOptions {
   /** Shows nothing of what is typed. */
   hidden?: boolean;
@@ -46,6 +44,9 @@ export async function prompt(
   throw new UserError("interrupted", "Interrupted.", { hint: "" });
 }
 
+export const agrees = async (question: string): Promise<boolean> =>
+  /^y(es)?$/i.test((await prompt(`${question} [y/N]`)).trim());
+
 /** Returns once the person has agreed, at the terminal or with `--yes`. Otherwise it throws. */
 export async function confirm(question: string, { yes }: { yes?: boolean }): Promise<void> {
   if (yes) return;
@@ -54,6 +55,6 @@ export async function confirm(question: string, { yes }: { yes?: boolean }): Pro
       hint: "Run the command again with --yes to agree.",
     });
   }
-  if (/^y(es)?$/i.test((await prompt(`${question} [y/N]`)).trim())) return;
+  if (await agrees(question)) return;
   throw new UserError("declined", "Nothing was changed.", { hint: "" });
 }

@@ -1,11 +1,10 @@
 import type { CallStateName, FileReport, LoggedCall } from "../../ipc/shapes/call.ts";
-import { progressText } from "../follow-call.ts";
 import { clock, count, duration, shortPath } from "../terminal/format.ts";
 import type { Lines } from "../terminal/output.ts";
 import { clip, fields, table } from "../terminal/table.ts";
 import { bold, cyan, dim, green, jsonText, oneLine, red, yellow } from "../terminal/text.ts";
 import { resultTexts } from "./content.ts";
-import { commandFor, nextSteps, titleOf } from "./outcome.ts";
+import { commandFor, nextSteps, progressText, titleOf } from "./outcome.ts";
 
 const PREVIEW_WIDTH = 120;
 const RESULT_LINES = 20;
@@ -22,6 +21,8 @@ const STATE_STYLES: Record<CallStateName, (text: string) => string> = {
   failed: red,
   unknown: red,
 };
+
+export const CALL_STATES = Object.keys(STATE_STYLES);
 
 const stateText = ({ state, isError }: LoggedCall): string =>
   isError ? red("tool error") : STATE_STYLES[state](state);

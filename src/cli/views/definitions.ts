@@ -7,7 +7,7 @@ import { fields } from "../terminal/table.ts";
 import { bold, dim, jsonText, red, yellow } from "../terminal/text.ts";
 
 /** A value without ambiguity: whatever a terminal would hide or obey is spelt out. */
-function word(value: unknown): string {
+export function word(value: unknown): string {
   return typeof value === "string" && /^[!#-~]+$/.test(value) ? value : jsonText(value);
 }
 

@@ -1,7 +1,7 @@
 import { parametersOf, typesOf } from "../../common/schema.ts";
 import { shellWord } from "../../common/shell.ts";
 import { parameterText } from "../../common/signature.ts";
-import type { Call, Question } from "../../ipc/shapes/call.ts";
+import type { Call, Progress, Question } from "../../ipc/shapes/call.ts";
 import type { Context } from "../context.ts";
 import { EXIT, exitStatusOf } from "../exit-status.ts";
 import {
@@ -17,6 +17,11 @@ import { resultTexts } from "./content.ts";
 
 export const titleOf = ({ server, tool }: Pick<Call, "server" | "tool">): string =>
   `${server}.${tool}`;
+
+export function progressText({ progress, total, message }: Progress): string {
+  const share = total && progress !== undefined && `${Math.floor((100 * progress) / total)}%`;
+  return [share || (message ? "" : progress), message].filter(Boolean).join(" ");
+}
 
 /** A command about a call, ready to paste. */
 export function commandFor(verb: string, callId: string, ...rest: string[]): string {

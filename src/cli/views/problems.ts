@@ -10,14 +10,10 @@ export function warnUnavailable(unavailable: { server: string; error: ErrorInfo 
   }
 }
 
+export const placeOf = ({ file, server }: Problem): string =>
+  [shortPath(file), server].filter(Boolean).join(", ");
+
 export function problemLines(problems: Problem[]): Lines {
-  return (
-    problems.length > 0 && [
-      "",
-      problems.map(({ file, server, message }) => {
-        const place = [shortPath(file), server].filter(Boolean).join(", ");
-        return `${yellow("problem:")} ${place}: ${message}`;
-      }),
-    ]
-  );
+  const lines = problems.map((each) => `${yellow("problem:")} ${placeOf(each)}: ${each.message}`);
+  return lines.length > 0 && ["", lines];
 }

@@ -2,8 +2,9 @@ import { shellWord } from "../../common/shell.ts";
 import type { Result } from "../../ipc/methods/index.ts";
 import { count, shortPath } from "../terminal/format.ts";
 import type { Lines } from "../terminal/output.ts";
-import { bold, dim, green, indent, jsonText, red } from "../terminal/text.ts";
-import { problemLines } from "./problems.ts";
+import { bold, dim, green, indent, red } from "../terminal/text.ts";
+import { word } from "./definitions.ts";
+import { placeOf, problemLines } from "./problems.ts";
 
 type Report = Result<"config.import">;
 export type Imported = Report["servers"][number];
@@ -26,9 +27,7 @@ export function importLines(report: Report): Lines {
       all.filter(({ workspace }) => workspace === dir).map(serverLines),
     ]),
     report.skipped.length > 0 && "",
-    report.skipped.map(({ file, server, message }) =>
-      dim(`skipped: ${[shortPath(file), server].filter(Boolean).join(", ")}: ${message}`),
-    ),
+    report.skipped.map((each) => dim(`skipped: ${placeOf(each)}: ${each.message}`)),
     problemLines(report.problems),
   ];
 }
@@ -56,7 +55,7 @@ function serverLines({ id, definition, status, sources, notes }: Imported): Line
   const { transport, enabled } = definition;
   const words =
     transport.type === "http" ? [transport.url] : [transport.command, ...transport.args];
-  const target = words.map((word) => (/^[!#-~]+$/.test(word) ? word : jsonText(word))).join(" ");
+  const target = words.map(word).join(" ");
   const facts = [
     status === "present" && "already here",
     !enabled && status !== "present" && "disabled",

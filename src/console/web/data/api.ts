@@ -27,7 +27,7 @@ export async function post(route: string, params: unknown = {}): Promise<Respons
 /** Asks the console's server, ahead of any requests that wait for their turn. */
 export async function askAtOnce<T>(route: string, params?: unknown): Promise<T> {
   const reply = parseJson(await (await post(route, params)).text()) as Reply;
-  if ("error" in reply) throw new UserError(reply.error.code, reply.error.message, reply.error);
+  if ("error" in reply) throw UserError.from(reply.error);
   return reply.result as T;
 }
 

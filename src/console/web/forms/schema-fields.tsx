@@ -1,13 +1,7 @@
 import type { VNode } from "preact";
+import { choicesOf } from "../../../common/choices.ts";
 import { asText, isObject, type JsonObject } from "../../../common/json.ts";
-import {
-  branchesOf,
-  keywordOf,
-  literalsOf,
-  type Parameter,
-  parametersOf,
-  typesOf,
-} from "../../../common/schema.ts";
+import { keywordOf, type Parameter, parametersOf, typesOf } from "../../../common/schema.ts";
 import { typeText } from "../../../common/signature.ts";
 import { Checks, type Option, Select } from "./choices.tsx";
 import { Field, Group } from "./field.tsx";
@@ -70,7 +64,7 @@ function SchemaField({ parameter, root, depth, value, onChange }: FieldProps): V
     return typeof found === "string" ? found : undefined;
   };
   const type = soleType(schema, root);
-  const options = type === "boolean" ? YES_NO : optionsOf(schema, root);
+  const options = type === "boolean" ? YES_NO : choicesOf(schema, root);
   const field = {
     label: words("title") ?? name,
     note: options.length > 0 ? undefined : typeText(schema, root),
@@ -84,7 +78,7 @@ function SchemaField({ parameter, root, depth, value, onChange }: FieldProps): V
       value: Array.isArray(value) ? (value as unknown[]) : [],
       onChange: (to: unknown[]) => onChange(to.length > 0 || required ? to : undefined),
     };
-    const choices = optionsOf(items, root);
+    const choices = choicesOf(items, root);
     if (choices.length > 0) {
       return (
         <Group {...field} note={undefined}>
@@ -139,23 +133,4 @@ function SchemaField({ parameter, root, depth, value, onChange }: FieldProps): V
 function soleType(schema: unknown, root: unknown): string | undefined {
   const [type, ...others] = [...typesOf(schema, root)].filter((each) => each !== "null");
   return others.length === 0 ? type : undefined;
-}
-
-/** The values that a schema lists, unless it allows others too. */
-function optionsOf(schema: unknown, root: unknown): Option<unknown>[] {
-  const branches = branchesOf(schema, root);
-  const open = branches.some(
-    (each) =>
-      each.type &&
-      each.type !== "null" &&
-      !each.oneOf &&
-      !each.anyOf &&
-      literalsOf(each).length === 0,
-  );
-  return (open ? [] : branches).flatMap((branch) =>
-    literalsOf(branch).map((value, at): Option<unknown> => {
-      const title = "const" in branch ? branch.title : [branch.enumNames].flat()[at];
-      return [value, asText(title ?? value)];
-    }),
-  );
 }
