@@ -60,6 +60,39 @@ describe.skipIf(NO_BROWSER)("setting things up, in Chromium", () => {
     await sees(page, "This page needs the console's secret");
   });
 
+  test("saving a server keeps every field that was not touched", async () => {
+    const box = sandbox();
+    const common = {
+      enabled: false,
+      capabilities: { prompts: false },
+      isolation: "run",
+      start: "eager",
+      idleTimeoutMs: 1000,
+      concurrency: 2,
+      allowTools: ["a*"],
+      denyTools: ["ab"],
+      undoPaths: ["state.json"],
+      timeoutMs: 2000,
+      startTimeoutMs: 3000,
+    };
+    const local = { envFile: ".env", inheritEnv: true, envPassthrough: ["A"], cwd: "/" };
+    const remote = { headersFromEnv: { A: "B" }, bearerTokenEnv: "C", oauth: { scope: "read" } };
+    box.define({
+      local: { ...mock(), ...common, ...local, env: { A: "b" }, stderr: "pipe" },
+      remote: { url: "http://127.0.0.1:1/mcp", ...common, ...remote, headers: { D: "e" } },
+    });
+    const { page, visit } = await openConsole(box);
+    for (const id of ["local", "remote"]) {
+      const { definition } = await box.json(["show", id]);
+      await visit(`servers/edit?id=${id}`);
+      await fill(page, "Display name", "Mine");
+      await press(page, "Save");
+      await sees(page, `Saved ${id}.`);
+      const saved = await box.json(["show", id]);
+      expect(saved.definition).toEqual({ ...definition, displayName: "Mine" });
+    }
+  });
+
   test("an HTTP server is added with OAuth settings, and logged in to", async () => {
     const box = sandbox({ MCPKEEP_SECRET_STORE: "file" });
     const { url } = await guardedServer(box, await mockIssuer());

@@ -6,6 +6,10 @@ import type { Pair } from "../forms/lists.tsx";
 type Capability = keyof Entry["capabilities"];
 type Amount = number | bigint | undefined;
 
+/** A field that the form left out would be lost on saving, so that is a type error. */
+type Whole<Shape> = Shape & Record<keyof Shape, unknown>;
+type Transport<Type> = Whole<Extract<EntryInput["transport"], { type: Type }>>;
+
 export interface Draft extends Required<OAuthSettings> {
   displayName: string;
   type: "stdio" | "http";
@@ -13,6 +17,8 @@ export interface Draft extends Required<OAuthSettings> {
   args: string[];
   env: Pair[];
   envPassthrough: string[];
+  envFile: string;
+  inheritEnv: boolean;
   cwd: string;
   stderr: "inherit" | "pipe";
   url: string;
@@ -52,6 +58,8 @@ export const BLANK: Draft = {
   args: [],
   env: [],
   envPassthrough: [],
+  envFile: "",
+  inheritEnv: false,
   cwd: "",
   stderr: "inherit",
   url: "",
@@ -98,7 +106,7 @@ export function draftOf({
   };
 }
 
-export function entryOf(draft: Draft): EntryInput {
+export function entryOf(draft: Draft): Whole<EntryInput> {
   const { enabled, isolation, start } = draft;
   return {
     displayName: given(draft.displayName),
@@ -106,11 +114,7 @@ export function entryOf(draft: Draft): EntryInput {
     capabilities: Object.fromEntries(
       CAPABILITIES.map((name) => [name, draft.capabilities.includes(name)]),
     ),
-    transport: {
-      ...(draft.type === "stdio" ? stdioOf(draft) : httpOf(draft)),
-      timeoutMs: draft.timeoutMs as number | undefined,
-      startTimeoutMs: draft.startTimeoutMs as number | undefined,
-    },
+    transport: draft.type === "stdio" ? stdioOf(draft) : httpOf(draft),
     isolation,
     start,
     idleTimeoutMs: draft.idleTimeoutMs as number | undefined,
@@ -121,26 +125,22 @@ export function entryOf(draft: Draft): EntryInput {
   };
 }
 
-function stdioOf({
-  command,
-  args,
-  env,
-  envPassthrough,
-  cwd,
-  stderr,
-}: Draft): EntryInput["transport"] {
+function stdioOf(draft: Draft): Transport<"stdio"> {
   return {
     type: "stdio",
-    command: command.trim(),
-    args,
-    env: record(env),
-    envPassthrough: filled(envPassthrough),
-    cwd: given(cwd),
-    stderr,
+    command: draft.command.trim(),
+    args: draft.args,
+    env: record(draft.env),
+    envPassthrough: filled(draft.envPassthrough),
+    envFile: given(draft.envFile),
+    inheritEnv: draft.inheritEnv || undefined,
+    cwd: given(draft.cwd),
+    stderr: draft.stderr,
+    ...timeoutsOf(draft),
   };
 }
 
-function httpOf(draft: Draft): EntryInput["transport"] {
+function httpOf(draft: Draft): Transport<"http"> {
   const names = Object.keys(NO_OAUTH_SETTINGS) as (keyof OAuthSettings)[];
   const settings = names.filter((name) => draft[name]).map((name) => [name, draft[name]]);
   return {
@@ -150,8 +150,14 @@ function httpOf(draft: Draft): EntryInput["transport"] {
     headersFromEnv: record(draft.headersFromEnv),
     bearerTokenEnv: given(draft.bearerTokenEnv),
     oauth: draft.oauth && settings.length > 0 ? Object.fromEntries(settings) : draft.oauth,
+    ...timeoutsOf(draft),
   };
 }
+
+const timeoutsOf = (draft: Draft): Record<"timeoutMs" | "startTimeoutMs", number | undefined> => ({
+  timeoutMs: draft.timeoutMs as number | undefined,
+  startTimeoutMs: draft.startTimeoutMs as number | undefined,
+});
 
 const given = (text: string): string | undefined => (text.trim() === "" ? undefined : text);
 const filled = (texts: string[]): string[] => texts.filter(given);

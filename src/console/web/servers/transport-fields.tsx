@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { parseArgsStringToArgv } from "string-argv";
-import { Select } from "../forms/choices.tsx";
+import { Check, Select } from "../forms/choices.tsx";
 import { binder } from "../forms/draft.ts";
 import { Field } from "../forms/field.tsx";
 import { type Control, TextInput } from "../forms/inputs.tsx";
@@ -38,6 +38,10 @@ export function StdioFields({ value: draft, onChange }: Control<Draft>): VNode {
         note="from the caller's environment"
         {...bind("envPassthrough")}
       />
+      <Field label="Variables from a file" note="dotenv">
+        <TextInput {...bind("envFile")} />
+      </Field>
+      <Check {...bind("inheritEnv")}>Give it your whole environment</Check>
       <div class="columns">
         <Field label="Folder">
           <TextInput {...bind("cwd")} placeholder="A private one" />
