@@ -97,6 +97,19 @@ test("a background call is waited for, and its id never runs twice", async () =>
   expect(book.runs("once")).toBe(1);
 });
 
+test("a call's id gives its outcome after its tool or server has gone", async () => {
+  box.define({ "m.gone": mock({ ledger: book.file }) });
+  const args = ["m.gone.write", "tag=123", "delayMs=01", "crash=no", "--call-id", "outlives"];
+  await expect.poll(async () => (await call(...args)).stdout).toBe("write:123\n");
+  for (const change of [["edit", "--deny-tools", "write"], ["disable"], ["remove"]]) {
+    await box.json([change[0], "m.gone", ...change.slice(1)]);
+    expect(await call(...args)).toEqual({ code: 0, stdout: "write:123\n", stderr: "" });
+  }
+  expect((await call(...args.with(1, "tag=124"))).stderr).toContain("with other arguments");
+  expect((await call(...args.with(-1, "new"))).code).toBe(2);
+  expect(book.runs("123")).toBe(1);
+});
+
 test("progress shows while a call runs, and Ctrl-C cancels it", async () => {
   const child = box.spawn(["call", "m.progress", "tag=stop", `endGate=${gate(box).file}`]);
   await expect.poll(() => child.output.stderr).toContain("Step 1");

@@ -4,6 +4,7 @@ import type { Call } from "../../ipc/shapes/call.ts";
 import type { Context } from "../context.ts";
 import { followCall } from "../follow-call.ts";
 import { ARGS_JSON_OPTION, PAIRS_HELP, readArguments } from "../input/arguments.ts";
+import { findCallee } from "../input/callee.ts";
 import { milliseconds } from "../input/options.ts";
 import { usageOf } from "../input/pairs.ts";
 import { resolveTarget, type Target } from "../input/target.ts";
@@ -52,25 +53,24 @@ function withCallOptions(command: Command): Command {
 
 async function callTool(
   context: Context,
-  target: Target,
+  named: Target,
   pairs: string[],
   { argsJson, callId = newCallId(), background, wait, save }: CallOptions,
 ): Promise<void> {
   const { client } = context;
-  const label = titleOf(target);
-  const { tool } = await withProgress(`Connecting to ${target.server}`, () =>
-    client.request("tools.load", target),
+  const { target, receiver, isGone } = await withProgress(`Connecting to ${named.server}`, () =>
+    findCallee(client, named, callId),
   );
-  const values = await readArguments(pairs, argsJson, tool);
+  const values = await readArguments(pairs, argsJson, receiver);
   const saveParts = partSaver(save);
   const params = { ...target, arguments: values, callId, background, timeoutMs: wait };
   const call = await followCall(context, {
     callId,
-    label,
+    label: titleOf(target),
     start: () => client.request("tools.call", params),
   });
   reportCall(context, call, { background });
-  if (argumentsRejected(call)) note(dim(indent(usageOf(tool))));
+  if (!isGone && argumentsRejected(call)) note(dim(indent(usageOf(receiver))));
   saveParts(call.result?.content ?? []);
 }
 
