@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../common/errors.ts";
-import type { JsonObject } from "../common/json.ts";
+import { messageOf, UserError } from "../common/errors.ts";
+import { asText, type JsonObject } from "../common/json.ts";
 import { usageError } from "./exit-status.ts";
 import { note } from "./terminal/output.ts";
 import { base64Of, unwrap } from "./views/content.ts";
@@ -21,19 +21,29 @@ export function partSaver(dir: string | undefined): (parts: JsonObject[]) => voi
     throw usageError(`Cannot write to ${dir}: ${messageOf(error)}`, "Give --save another folder.");
   }
   return (parts) => {
-    let number = 1;
-    for (const part of parts) {
-      const { text, mimeType } = unwrap(part);
-      const base64 = base64Of(part);
-      const content = base64 === undefined ? text : Buffer.from(base64, "base64");
-      if (typeof content !== "string" && !Buffer.isBuffer(content)) continue;
-      const subtype = /\/(?!plain)([a-z\d]{1,8})(?:$|[+;])/.exec(String(mimeType))?.[1];
-      const extension = subtype ?? (base64 === undefined ? "txt" : "bin");
-      let file: string;
-      do file = join(dir, `part-${number++}.${extension}`);
-      while (existsSync(file));
-      writeFileSync(file, content, { flag: "wx" });
-      note(`Saved ${file}`);
+    try {
+      saveAll(parts, dir);
+    } catch (error) {
+      throw new UserError("save_failed", `Cannot write to ${dir}: ${messageOf(error)}`, {
+        hint: "A call has run all the same, and `mcpkeep wait CALL --save DIR` saves its result.",
+      });
     }
   };
+}
+
+function saveAll(parts: JsonObject[], dir: string): void {
+  let number = 1;
+  for (const part of parts) {
+    const { text, mimeType } = unwrap(part);
+    const base64 = base64Of(part);
+    const content = base64 === undefined ? text : Buffer.from(base64, "base64");
+    if (typeof content !== "string" && !Buffer.isBuffer(content)) continue;
+    const subtype = /\/(?!plain)([a-z\d]{1,8})(?:$|[+;])/.exec(asText(mimeType))?.[1];
+    const extension = subtype ?? (base64 === undefined ? "txt" : "bin");
+    let file: string;
+    do file = join(dir, `part-${number++}.${extension}`);
+    while (existsSync(file));
+    writeFileSync(file, content, { flag: "wx" });
+    note(`Saved ${file}`);
+  }
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { gate, httpMock, ledger, mock } from "../fixtures/servers/index.ts";
@@ -116,6 +116,31 @@ test("progress shows while a call runs, and Ctrl-C cancels it", async () => {
   child.kill("SIGINT");
   expect((await child.done).code).toBe(130);
   await expect.poll(() => book.entries("cancelled", { tag: "stop" })).toHaveLength(1);
+});
+
+test("a call whose notes nobody reads still gives its result", async () => {
+  const door = gate(box);
+  const child = box.spawn(["call", "m.write", "tag=unread", "x=warned", `gate=${door.file}`]);
+  child.stderr.destroy();
+  await expect.poll(() => book.runs("unread")).toBe(1);
+  door.open();
+  expect(await child.done).toMatchObject({ code: 0, stdout: "write:unread\n" });
+});
+
+test("a result that cannot be written says that the call has run", async () => {
+  expect(() => shell("touch kept; mcpkeep call m.read 1<kept")).toThrow(
+    expect.objectContaining({
+      status: 1,
+      stderr: expect.stringMatching(/^error: Cannot write the output.*\n.*mcpkeep wait.*\n$/),
+    }),
+  );
+
+  const door = gate(box);
+  const child = box.spawn(["call", "m.write", "tag=lost", `gate=${door.file}`, "--save", "lost"]);
+  await expect.poll(() => book.runs("lost")).toBe(1);
+  rmSync(join(box.workspace, "lost"), { recursive: true });
+  door.open();
+  expect(await child.done).toMatchObject({ code: 1, stderr: expect.stringContaining("has run") });
 });
 
 test("a call rides through the daemon's death", async () => {

@@ -12,7 +12,7 @@ import { partSaver, SAVE_OPTION } from "../save-parts.ts";
 import { note } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { dim, indent } from "../terminal/text.ts";
-import { resultTexts } from "../views/content.ts";
+import { partsOf, resultTexts } from "../views/content.ts";
 import { reportCall, titleOf } from "../views/outcome.ts";
 
 interface CallOptions {
@@ -71,7 +71,7 @@ async function callTool(
   });
   reportCall(context, call, { background });
   if (!isGone && argumentsRejected(call)) note(dim(indent(usageOf(receiver))));
-  saveParts(call.result?.content ?? []);
+  saveParts(partsOf(call.result));
 }
 
 /** Servers say so in many ways: as a protocol error, or in the text of a tool's own error. */

@@ -8,6 +8,7 @@ import { milliseconds } from "../input/options.ts";
 import { partSaver, SAVE_OPTION } from "../save-parts.ts";
 import { count } from "../terminal/format.ts";
 import { withProgress } from "../terminal/progress.ts";
+import { partsOf } from "../views/content.ts";
 import { commandFor, reportCall, titleOf } from "../views/outcome.ts";
 
 interface AnswerOptions {
@@ -30,7 +31,7 @@ export function register(program: Command, context: Context): void {
         context.client.request("calls.wait", { callId, timeoutMs: options.timeout });
       const call = await followCall(context, { callId, label: callId, start, onlyWatching: true });
       reportCall(context, call);
-      saveParts(call.result?.content ?? []);
+      saveParts(partsOf(call.result));
     });
 
   program

@@ -1,5 +1,6 @@
 import { fstatSync } from "node:fs";
 import { codeOf, type ErrorInfo } from "../../common/errors.ts";
+import { EXIT } from "../exit-status.ts";
 import { dim, indent, jsonText, printable, red, yellow } from "./text.ts";
 
 /** Lines to print. `false` and `undefined` are left out, so a line can follow a condition. */
@@ -52,13 +53,21 @@ function writeLines(stream: NodeJS.WriteStream, lines: Lines): void {
 
 /** Only for text that is already safe. */
 export function write(stream: NodeJS.WriteStream, data: string): void {
-  if (!stream.listeners("error").includes(leaveIfUnread)) stream.on("error", leaveIfUnread);
+  const onError = stream === process.stderr ? carryOn : leave;
+  if (!stream.listeners("error").includes(onError)) stream.on("error", onError);
   overlay.clear?.();
   stream.write(data);
 }
 
-/** A reader such as `head` has all it wants. */
-function leaveIfUnread(error: Error): void {
-  if (codeOf(error) !== "EPIPE") throw error;
-  process.exit();
+/** The result and the exit status still count when nobody reads the notes. */
+function carryOn(): void {}
+
+function leave(error: Error): void {
+  // A reader such as `head` has all it wants.
+  if (codeOf(error) === "EPIPE") process.exit();
+  reportError({
+    message: `Cannot write the output: ${error.message}.`,
+    hint: "What the command did stands. `mcpkeep calls` lists calls, and `mcpkeep wait CALL` prints a result again.",
+  });
+  process.exit(process.exitCode || EXIT.failed);
 }

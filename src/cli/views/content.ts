@@ -23,9 +23,14 @@ export function contentText(part: JsonObject): string {
   return `[${kind}: ${facts.join(", ")}]`;
 }
 
+/** Results pass through unchecked, so `content` may be anything. */
+export const partsOf = ({ content }: JsonObject = {}): JsonObject[] =>
+  Array.isArray(content) ? content.filter(isObject) : [];
+
 /** The texts to print for a tool's result. Servers repeat `structuredContent` in their text. */
-export function resultTexts({ content, structuredContent }: JsonObject): string[] {
-  const parts = Array.isArray(content) ? content.filter(isObject) : [];
+export function resultTexts(result: JsonObject): string[] {
+  const { structuredContent } = result;
+  const parts = partsOf(result);
   const hasText = parts.some(({ type }) => type === "text");
   const structured = hasText || structuredContent === undefined ? [] : [structuredContent];
   return [...parts.map(contentText), ...structured.map((value) => jsonText(value, 2))];
