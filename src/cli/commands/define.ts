@@ -174,5 +174,6 @@ function report(context: Context, verb: "Added" | "Saved", saved: Saved): void {
     ],
   ]);
   if (discovery) warnOfRepairs(discovery);
-  if (error) warn(`It is saved, but its tools could not be read. ${error.message}`, error.hint);
+  if (error && definition.enabled)
+    warn(`It is saved, but its tools could not be read. ${error.message}`, error.hint);
 }

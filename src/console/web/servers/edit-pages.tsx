@@ -25,12 +25,10 @@ const TYPES = [
   ["http", "Remote URL (HTTP)"],
 ] as const;
 
-function showSaved({ id, discovery, error }: Result<"servers.add">): void {
-  if (error) toast(`Saved ${id}, but it could not be reached.`, "warn");
-  else
-    toast(
-      discovery ? `Saved ${id}, with ${count(discovery.counts.tools, "tool")}.` : `Saved ${id}.`,
-    );
+function showSaved({ id, definition, discovery, error }: Result<"servers.add">): void {
+  const offer = discovery ? `, with ${count(discovery.counts.tools, "tool")}` : "";
+  if (!error || !definition.enabled) toast(`Saved ${id}${offer}.`);
+  else toast(`Saved ${id}, but it could not be reached.`, "warn", error.message);
   go("servers/show", { id });
 }
 
