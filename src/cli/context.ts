@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { VERSION } from "../common/package.ts";
 import { Client, type ClientOptions } from "../ipc/client.ts";
@@ -77,7 +77,7 @@ export class Context {
 }
 
 function folder(path: string): string {
-  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return resolve(path);
+  if (existsSync(path) && statSync(path).isDirectory()) return resolve(path);
   throw usageError(
     `The workspace "${path}" is not a folder.`,
     "Give --workspace a project folder.",

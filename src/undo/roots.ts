@@ -1,8 +1,8 @@
 // From the paths that a call names to the places on disk that have to be watched.
 import { lstat, readlink, realpath, stat } from "node:fs/promises";
-import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { fromTilde } from "../common/tilde.ts";
 import type { ResolvedServer } from "../config/model.ts";
 import { argumentValues, type NamedPath } from "./named-paths.ts";
 import { ancestorsOf } from "./paths.ts";
@@ -36,7 +36,7 @@ export async function rootsOf(named: NamedPath[], server: ResolvedServer): Promi
 }
 
 function expand(text: string): string | undefined {
-  if (!text.startsWith("file:")) return text.replace(/^~(?=\/|$)/, () => homedir());
+  if (!text.startsWith("file:")) return fromTilde(text);
   try {
     return fileURLToPath(text);
   } catch {

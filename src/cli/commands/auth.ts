@@ -1,5 +1,6 @@
 import { Argument, type Command } from "commander";
 import { errorInfo } from "../../common/errors.ts";
+import { MIB } from "../../common/limits.ts";
 import type { LoginStatus, StoreName, StoreStatus } from "../../ipc/methods/auth.ts";
 import type { Context } from "../context.ts";
 import { exitStatusOf, usageError } from "../exit-status.ts";
@@ -12,6 +13,9 @@ import { prompt } from "../terminal/prompt.ts";
 import { table } from "../terminal/table.ts";
 import { dim } from "../terminal/text.ts";
 import { offerText } from "../views/servers.ts";
+
+/** The daemon's limit, and room for the mark and line breaks that are trimmed off. */
+const MAX_PIPED_SECRET_BYTES = MIB + 32;
 
 const STORES: Record<StoreName, string> = {
   keychain: "protected by the system keychain",
@@ -72,9 +76,7 @@ function registerSecret(secret: Command, context: Context): void {
           "Give only its name, and type the value at the prompt or pipe it in.",
         );
       }
-      const value = process.stdin.isTTY
-        ? await prompt(`Value for ${name}:`, { hidden: true })
-        : (await readText("-")).replace(/^\uFEFF/, "").replace(/(\r?\n){1,9}$/, "");
+      const value = await readSecret(name);
       context.show(await context.client.request("secrets.set", { name, value }), ({ store }) => [
         `Stored ${name}, ${STORES[store]}.`,
         dim(`  Use it in an entry as \${secret:${name}}.`),
@@ -126,6 +128,12 @@ function registerSecret(secret: Command, context: Context): void {
       note(`The keychain would not give up ${count(result.left, "stored value")}.`);
       note(dim("  Unlock it and run this again, or set those secrets and log in anew."));
     });
+}
+
+async function readSecret(name: string): Promise<string> {
+  if (process.stdin.isTTY) return prompt(`Value for ${name}:`, { hidden: true });
+  const text = await readText("-", { maxBytes: MAX_PIPED_SECRET_BYTES });
+  return text.replace(/^\uFEFF/, "").replace(/(\r?\n){1,9}$/, "");
 }
 
 const storeLines = ({ store, file }: StoreStatus): Lines => [

@@ -5,7 +5,7 @@ import type { Context } from "../context.ts";
 import { followCall } from "../follow-call.ts";
 import { ARGS_JSON_OPTION, PAIRS_HELP, readArguments } from "../input/arguments.ts";
 import { findCallee } from "../input/callee.ts";
-import { milliseconds } from "../input/options.ts";
+import { timeLimit } from "../input/options.ts";
 import { usageOf } from "../input/pairs.ts";
 import { resolveTarget, type Target } from "../input/target.ts";
 import { partSaver, SAVE_OPTION } from "../save-parts.ts";
@@ -46,7 +46,7 @@ function withCallOptions(command: Command): Command {
     .option(...ARGS_JSON_OPTION)
     .option("--call-id <id>", "your own id for the call; sent again, it never runs twice")
     .option("--background", "print the call's id once it is accepted, and leave")
-    .option("--wait <time>", "leave after this long, such as 30s; the call goes on", milliseconds)
+    .option("--wait <time>", "leave after this long, such as 30s; the call goes on", timeLimit)
     .option(...SAVE_OPTION)
     .addHelpText("after", PAIRS_HELP);
 }

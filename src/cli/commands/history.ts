@@ -40,7 +40,7 @@ export function register(program: Command, context: Context): void {
     .option(
       "-n, --limit <count>",
       `how many, up to ${MAX_PAGE} (default: ${PAGE} at a terminal, else 50)`,
-      wholeNumber,
+      wholeNumber(1, MAX_PAGE),
     )
     .option("--cursor <cursor>", "the page that an earlier listing named")
     .option("-f, --follow", "go on to show calls as they happen")

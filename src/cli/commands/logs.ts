@@ -13,7 +13,7 @@ import {
   MAX_LOG_TAIL,
 } from "../../common/log-reader.ts";
 import type { Context } from "../context.ts";
-import { usageError } from "../exit-status.ts";
+import { wholeNumber } from "../input/options.ts";
 import { findDaemon } from "../lifecycle.ts";
 import { refuseRole } from "../person-only.ts";
 import { clock, shortPath } from "../terminal/format.ts";
@@ -24,7 +24,7 @@ interface LogOptions {
   follow?: boolean;
   level?: LogFilter["level"];
   call?: string;
-  lines: string;
+  lines: number;
 }
 
 const POLL_MS = 100;
@@ -36,7 +36,7 @@ export function register(program: Command, context: Context): void {
     .description("show the daemon's log, or one server's")
     .argument("[id]", "only this server's output, and the daemon's lines about it")
     .option("-f, --follow", "go on to show lines as they are written")
-    .option("-n, --lines <count>", "how many of the last lines", "100")
+    .option("-n, --lines <count>", "how many of the last lines", wholeNumber(0, MAX_LOG_TAIL), 100)
     .addOption(new Option("--level <level>", "only this level and above").choices(LOG_LEVELS))
     .option("--call <call>", "only lines about this call")
     .action((server: string | undefined, options: LogOptions) =>
@@ -51,15 +51,13 @@ async function showLogs(
   options: LogOptions,
 ): Promise<void> {
   const { follow, level, call: callId, lines } = options;
-  if (!/^\d+$/.test(lines) || Number(lines) > MAX_LOG_TAIL)
-    throw usageError(`"${lines}" is not a number of lines.`, `Give one from 0 to ${MAX_LOG_TAIL}.`);
   refuseRole(context, "The log");
   const home = locateHome();
   const show = (entries: LogEntry[]): void =>
     context.json ? entries.forEach(printJson) : print(entries.map(entryLines));
   const reader = new LogReader(home, { server, level, callId });
   try {
-    const last = await reader.tail(Number(lines));
+    const last = await reader.tail(lines);
     if (last.length === 0 && server !== undefined && !existsSync(serverLog(home, server)))
       await (await findDaemon(context))?.request("servers.get", { id: server });
     show(last);

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import type { Command } from "commander";
 import type { Params } from "../../ipc/methods/index.ts";
 import type { Setting } from "../../ipc/shapes/plugin.ts";
@@ -119,8 +119,8 @@ export function register(program: Command, context: Context): void {
     });
 }
 
-const isFile = (path: string): boolean =>
-  statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+// The word may be a setting: too long for a path, and not to be repeated in an error.
+const isFile = (word: string): boolean => existsSync(word) && statSync(word).isFile();
 
 const originOf = (word: string): Wanted =>
   /^(?!@).*\/|\.(mcpb|dxt|zip)$/i.test(word) || isFile(word) ? { source: word } : { library: word };

@@ -4,7 +4,7 @@ import type { Call } from "../../ipc/shapes/call.ts";
 import type { Context } from "../context.ts";
 import { type Following, followCall } from "../follow-call.ts";
 import { ARGS_JSON_OPTION, PAIRS_HELP, readArguments } from "../input/arguments.ts";
-import { milliseconds } from "../input/options.ts";
+import { timeLimit } from "../input/options.ts";
 import { partSaver, SAVE_OPTION } from "../save-parts.ts";
 import { count } from "../terminal/format.ts";
 import { withProgress } from "../terminal/progress.ts";
@@ -23,7 +23,7 @@ export function register(program: Command, context: Context): void {
     .command("wait")
     .description("wait for a call and print its result")
     .argument("<call>")
-    .option("--timeout <time>", "leave after this long, such as 30s", milliseconds)
+    .option("--timeout <time>", "leave after this long, such as 30s", timeLimit)
     .option(...SAVE_OPTION)
     .action(async (callId: string, options: { timeout?: number; save?: string }) => {
       const saveParts = partSaver(options.save);

@@ -14,6 +14,7 @@ import { titleOf } from "../views/outcome.ts";
 import { warnUnavailable } from "../views/problems.ts";
 
 const SUMMARY_WIDTH = 160;
+const MAX_FOUND = 200;
 
 export function register(program: Command, context: Context): void {
   program
@@ -45,7 +46,7 @@ export function register(program: Command, context: Context): void {
     .command("search")
     .description("find tools by what they do")
     .argument("<query...>")
-    .option("-n, --limit <count>", "how many at most (default: 10)", wholeNumber)
+    .option("-n, --limit <count>", "how many at most (default: 10)", wholeNumber(1, MAX_FOUND))
     .action(async (words: string[], { limit }: { limit?: number }) => {
       const found = await withProgress("Searching", () =>
         context.client.request("tools.search", { query: words.join(" "), limit }),

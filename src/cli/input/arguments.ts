@@ -30,13 +30,11 @@ export async function readArguments(
   receiver: Receiver,
 ): Promise<JsonObject> {
   if (argsJson === undefined && pairs.length === 0) return fromStdin(receiver);
-  const base = argsJson === undefined ? {} : await fromOption(argsJson);
-  return { ...base, ...(await readPairs(pairs, receiver)) };
-}
-
-async function fromOption(given: string): Promise<JsonObject> {
-  const text = /^(-$|@)/.test(given) ? await readText(given.replace(/^@/, "")) : given;
-  return jsonObject(text, "--args-json", `${EXAMPLE}.`);
+  const json = argsJson ?? "{}";
+  const text = /^(-$|@)/.test(json) ? await readText(json.replace(/^@/, "")) : json;
+  const base = jsonObject(text, "--args-json", `${EXAMPLE}.`);
+  const usedBytes = argsJson === undefined ? 0 : Buffer.byteLength(text);
+  return { ...base, ...(await readPairs(pairs, receiver, { usedBytes })) };
 }
 
 async function fromStdin(receiver: Receiver): Promise<JsonObject> {

@@ -5,17 +5,20 @@ import { join } from "node:path";
 import { errorInfo, UserError } from "../../common/errors.ts";
 import { isObject, type JsonObject } from "../../common/json.ts";
 import { JsoncDocument } from "../../common/jsonc.ts";
+import { MIB } from "../../common/limits.ts";
 import { shellWord } from "../../common/shell.ts";
 import { usageError } from "../exit-status.ts";
 import { isInteractive, reportError } from "../terminal/output.ts";
 import { prompt } from "../terminal/prompt.ts";
 import { readText } from "./sources.ts";
 
+/** As for the file that the entry goes into. */
+const MAX_FILE_BYTES = 8 * MIB;
 const HEADER = "// Save and close to apply. A ******** that you leave keeps its secret.\n";
 
 /** Reads an entry that a person wrote, with comments and trailing commas. */
 export async function readEntryFile(path: string): Promise<JsonObject> {
-  const document = new JsoncDocument(await readText(path));
+  const document = new JsoncDocument(await readText(path, { maxBytes: MAX_FILE_BYTES }));
   const value = document.fault === undefined ? document.valueAt() : undefined;
   if (isObject(value)) return value;
   const fault = document.fault ?? "line 1: An entry must be an object.";

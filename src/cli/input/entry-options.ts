@@ -5,7 +5,7 @@ import splitWords from "string-argv";
 import { isObject, type JsonObject } from "../../common/json.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { usageError } from "../exit-status.ts";
-import { collect, collectList, milliseconds, wholeNumber } from "./options.ts";
+import { collect, collectList, timeLimit, wholeNumber } from "./options.ts";
 
 /** An option that sets the field of an entry at `path`. */
 interface Field {
@@ -35,13 +35,13 @@ const fields = (): Field[] => [
   field("capabilities", "--capabilities <list>", "which of tools,resources,prompts", capabilities),
   field("isolation", "--isolation <scope>", "one process for each", ["shared", "workspace", "run"]),
   field("start", "--start <when>", "on first use, or with the daemon", ["lazy", "eager"]),
-  field("idleTimeoutMs", "--idle-timeout <time>", "stop it when unused this long", milliseconds),
-  field("concurrency", "--concurrency <count>", "limit its calls in flight", wholeNumber),
+  field("idleTimeoutMs", "--idle-timeout <time>", "stop it when unused this long", timeLimit),
+  field("concurrency", "--concurrency <count>", "limit its calls in flight", wholeNumber(1)),
   field("allowTools", "--allow-tools <globs>", "offer only these tools", collectList),
   field("denyTools", "--deny-tools <globs>", "hide these tools", collectList),
   field("undoPaths", "--undo-path <path>", "a path for undo to cover (repeatable)", collect),
-  field("transport.timeoutMs", "--timeout <time>", "limit a call, such as 30s", milliseconds),
-  field("transport.startTimeoutMs", "--start-timeout <time>", "limit its start", milliseconds),
+  field("transport.timeoutMs", "--timeout <time>", "limit a call, such as 30s", timeLimit),
+  field("transport.startTimeoutMs", "--start-timeout <time>", "limit its start", timeLimit),
   ...only("stdio", [
     field("env", "-e, --env <NAME=value>", "set a variable (repeatable)", collect),
     field("envPassthrough", "--env-passthrough <names>", "hand on your variables", collectList),

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
+import { MAX_TIMER_MS } from "../../common/limits.ts";
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const DURATION = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/;
@@ -11,20 +12,27 @@ export const collectList = (value: string, earlier: string[] = []): string[] => 
   ...(value.match(/(?:\{[^}]*\}|[^,\s])+/g) ?? []),
 ];
 
-export function wholeNumber(text: string): number {
-  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a whole number above 0.");
-}
+export const wholeNumber =
+  (min: number, max = Number.MAX_SAFE_INTEGER) =>
+  (text: string): number => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    const range = max === Number.MAX_SAFE_INTEGER ? `of ${min} or more` : `from ${min} to ${max}`;
+    throw new InvalidArgumentError(`Give a whole number ${range}.`);
+  };
 
-export function portNumber(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("Give a port from 0 to 65535.");
-}
+export const portNumber = wholeNumber(0, 65_535);
 
 export function milliseconds(text: string): number {
   const [, amount, unit] = DURATION.exec(text) ?? [];
   if (unit) return Math.round(Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]);
   throw new InvalidArgumentError("Give a number with its unit, such as 500ms, 30s, 5m, 2h or 7d.");
+}
+
+/** A time that a timer has to count down. */
+export function timeLimit(text: string): number {
+  const ms = milliseconds(text);
+  if (ms <= MAX_TIMER_MS) return ms;
+  throw new InvalidArgumentError("Give at most 24d, or leave the option out.");
 }
 
 /** A time ago such as `2h`, or a date, which is local time unless it says otherwise. */

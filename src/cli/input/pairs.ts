@@ -4,7 +4,7 @@ import { signature, typeText } from "../../common/signature.ts";
 import { didYouMean, nearestNames } from "../../common/suggest.ts";
 import { usageError } from "../exit-status.ts";
 import { warn } from "../terminal/output.ts";
-import { readText } from "./sources.ts";
+import { type ReadOptions, readText } from "./sources.ts";
 import { jsonValue, typedValue } from "./values.ts";
 
 /** Whatever takes named arguments: a tool, a prompt or a question. */
@@ -16,7 +16,11 @@ export interface Receiver {
 export const usageOf = (receiver: Receiver): string => `Usage: ${signature(receiver)}`;
 
 /** Reads `key=text`, `key:=json` and `key=@file`. A key repeats to make a list. */
-export async function readPairs(pairs: string[], receiver: Receiver): Promise<JsonObject> {
+export async function readPairs(
+  pairs: string[],
+  receiver: Receiver,
+  { maxBytes, usedBytes = 0 }: ReadOptions = {},
+): Promise<JsonObject> {
   const root = receiver.inputSchema;
   const parameters = parametersOf(root);
   const values = new Map<string, unknown>();
@@ -28,7 +32,8 @@ export async function readPairs(pairs: string[], receiver: Receiver): Promise<Js
     const parameter = parameters.find(({ name }) => name === key);
     if (!parameter) checkUndeclared(key, parameters, receiver);
     const schema = parameter?.schema ?? root.additionalProperties;
-    const text = await textOf(key, given);
+    const text = await textOf(key, given, { maxBytes, usedBytes });
+    usedBytes += Buffer.byteLength(text);
     const value = isJson
       ? jsonValue(text, `The value of ${key}`, `For plain text, write ${key}=TEXT.`)
       : typedValue(text, schema, root);
@@ -43,10 +48,11 @@ export async function readPairs(pairs: string[], receiver: Receiver): Promise<Js
   return Object.fromEntries(values);
 }
 
-async function textOf(key: string, given: string): Promise<string> {
+async function textOf(key: string, given: string, limit: ReadOptions): Promise<string> {
   if (!given.startsWith("@") || given === "@") return given;
   if (given.startsWith("@@")) return given.slice(1);
-  return readText(given.slice(1), `@ names a file. For the text itself, write ${key}=@${given}.`);
+  const hint = `@ names a file. For the text itself, write ${key}=@${given}.`;
+  return readText(given.slice(1), { ...limit, hint });
 }
 
 /** Most servers ignore a key they don't know, so `dryrun=true` would do the real thing. */

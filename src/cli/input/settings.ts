@@ -1,5 +1,6 @@
 // A plugin's settings, from the command line or the terminal. The daemon checks them.
 import { codeOf, messageOf } from "../../common/errors.ts";
+import { MIB } from "../../common/limits.ts";
 import type { BundleFacts, Setting } from "../../ipc/shapes/plugin.ts";
 import { note, reportError } from "../terminal/output.ts";
 import { prompt } from "../terminal/prompt.ts";
@@ -8,6 +9,9 @@ import { valueText } from "../views/plugins.ts";
 import { readPairs } from "./pairs.ts";
 
 export type Values = Record<string, string | string[] | null>;
+
+/** Of all that one command gives. The daemon limits each value. */
+const MAX_SETTINGS_BYTES = 8 * MIB;
 
 export async function readSettings(
   pairs: string[],
@@ -18,7 +22,11 @@ export async function readSettings(
     settings.map(({ key, multiple }) => [key, multiple ? { type: "array", items: text } : text]),
   );
   const inputSchema = { type: "object", properties, additionalProperties: false };
-  const values = (await readPairs(pairs, { name, inputSchema })) as Values;
+  const values = (await readPairs(
+    pairs,
+    { name, inputSchema },
+    { maxBytes: MAX_SETTINGS_BYTES },
+  )) as Values;
   // A token that comes from a file or a pipe ends in a line break.
   for (const { key, sensitive } of settings) {
     const value = values[key];

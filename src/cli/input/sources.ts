@@ -1,38 +1,55 @@
-import { createReadStream, fstatSync } from "node:fs";
-import { homedir } from "node:os";
-import type { Readable } from "node:stream";
-import { codeOf, messageOf } from "../../common/errors.ts";
-import { MAX_MESSAGE_BYTES, MIB } from "../../common/limits.ts";
+import { createReadStream, fstatSync, statSync } from "node:fs";
+import { codeOf, messageOf, UserError } from "../../common/errors.ts";
+import { size } from "../../common/format.ts";
+import { MAX_MESSAGE_BYTES } from "../../common/limits.ts";
+import { readBounded } from "../../common/read-bounded.ts";
+import { fromTilde } from "../../common/tilde.ts";
 import { usageError } from "../exit-status.ts";
 
-const nameOf = (path: string): string => (path === "-" ? "stdin" : path);
+export interface ReadOptions {
+  maxBytes?: number;
+  /** How much of `maxBytes` earlier values have taken. */
+  usedBytes?: number;
+  /** For a file that cannot be opened. */
+  hint?: string;
+}
+
+const CAUSES: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder",
+};
 
 /** The text of a file, or of stdin for "-", exactly as it stands. */
-export async function readText(path: string, hint = "Check the file's path."): Promise<string> {
-  const stream = path === "-" ? process.stdin : createReadStream(path.replace(/^~(?=\/)/, homedir));
-  const bytes = await readBounded(stream).catch((error: unknown) => {
-    const cause = codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error);
-    throw usageError(`Cannot read ${nameOf(path)}: ${cause}.`, hint);
+export async function readText(path: string, options: ReadOptions = {}): Promise<string> {
+  const { maxBytes = MAX_MESSAGE_BYTES, usedBytes = 0, hint = "Check the file's path." } = options;
+  const cannot = `Cannot read ${path === "-" ? "stdin" : path}`;
+  if (path === "-" && process.stdin.readableEnded) {
+    throw usageError(`${cannot} for a second value.`, "Give the others as text or as @FILE.");
+  }
+  const bytes = await readBytes(path, maxBytes - usedBytes).catch((error: unknown) => {
+    if (!(error instanceof RangeError)) {
+      throw usageError(`${cannot}: ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}.`, hint);
+    }
+    const what = usedBytes > 0 ? "with the values before it, it" : "it";
+    throw new UserError("too_large", `${cannot}: ${what} is over ${size(maxBytes)}.`, {
+      hint: "Check that it is what you meant to give. Nothing was sent.",
+    });
   });
   try {
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {
     throw usageError(
-      `Cannot read ${nameOf(path)}: it is not UTF-8 text.`,
+      `${cannot}: it is not UTF-8 text.`,
       "Save it as UTF-8; or, for binary data, pass its base64.",
     );
   }
 }
 
-async function readBounded(stream: Readable): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > MAX_MESSAGE_BYTES) throw new Error(`it is over ${MAX_MESSAGE_BYTES / MIB} MiB`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks, size);
+async function readBytes(path: string, maxBytes: number): Promise<Buffer> {
+  if (path === "-") return readBounded(process.stdin, maxBytes);
+  const file = fromTilde(path);
+  if (statSync(file).size > maxBytes) throw new RangeError("It need not be read to be refused.");
+  return readBounded(createReadStream(file), maxBytes);
 }
 
 /**

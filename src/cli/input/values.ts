@@ -38,13 +38,22 @@ export function jsonValue(text: string, source: string, hint: string): unknown {
   if (nestsDeeperThan(text, MAX_JSON_DEPTH)) {
     throw usageError(`${source} nests deeper than ${MAX_JSON_DEPTH} levels.`, "Flatten it.");
   }
+  let value: unknown;
   try {
-    return parseJson(text.replace(/^\uFEFF/, ""));
+    value = parseJson(text.replace(/^\uFEFF/, ""));
   } catch (error) {
     // V8 quotes the text, which may hold a secret.
     const cause = messageOf(error).replace(/, (\.\.\.)?".*/s, "");
     throw usageError(`${source} is not valid JSON: ${cause}.`, hint);
   }
+  if (!overflows(value)) return value;
+  throw usageError(`${source} holds a number that is too large.`, "Give it as a string.");
+}
+
+/** Such a number is read as Infinity, and would be sent as null. */
+function overflows(value: unknown): boolean {
+  if (typeof value === "number") return !Number.isFinite(value);
+  return typeof value === "object" && Object.values(value ?? {}).some(overflows);
 }
 
 export function jsonObject(text: string, source: string, hint: string): JsonObject {
@@ -55,8 +64,7 @@ export function jsonObject(text: string, source: string, hint: string): JsonObje
 
 function tryJson(text: string): unknown {
   try {
-    const value = jsonValue(text, "", "");
-    return value === Infinity || value === -Infinity ? undefined : value;
+    return jsonValue(text, "", "");
   } catch {
     return undefined;
   }

@@ -1,7 +1,7 @@
-import { homedir } from "node:os";
 import { duration } from "../../common/format.ts";
 
 export { count, duration, size } from "../../common/format.ts";
+export { withTilde as shortPath } from "../../common/tilde.ts";
 
 export const since = (time: number): string => duration(Math.max(0, Date.now() - time));
 
@@ -12,9 +12,4 @@ export function clock(time: number): string {
   const then = local(new Date(time));
   const today = then.startsWith(local(new Date()).slice(0, 10));
   return then.slice(today ? 11 : 0, 19).replace("T", " ");
-}
-
-export function shortPath(path: string): string {
-  const home = homedir();
-  return path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
 }
