@@ -77,6 +77,16 @@ test("only the secret, from the console's own origin and host, reads or does any
   });
 });
 
+test("a request past a limit is refused with that limit", async () => {
+  const { origin, secret } = await startConsole(sandbox());
+  const refusal = async (headers, body) =>
+    (await errorOf(send(`${origin}/api/tools.call`, { ...bearer(secret), ...headers }, body)))
+      .message;
+  const deep = `{"arguments":${"[".repeat(100_000)}${"]".repeat(100_000)}}`;
+  expect(await refusal({}, deep)).toContain("500 levels");
+  expect(await refusal({ "content-length": 2 ** 32 }, "{")).toContain("128 MiB");
+});
+
 test("a browser's command line gets a ticket that works once, never the secret", async () => {
   const box = sandbox();
   const opened = `${box.root}/opened`;

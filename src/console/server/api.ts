@@ -1,8 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { errorInfo, UserError } from "../../common/errors.ts";
+import { size } from "../../common/format.ts";
+import { nestsDeeperThan } from "../../common/json-scan.ts";
 import { isObject, type JsonObject, stringifyJson, tryParseJson } from "../../common/json.ts";
-import { MAX_MESSAGE_BYTES, MIB } from "../../common/limits.ts";
+import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES } from "../../common/limits.ts";
 import { VERSION } from "../../common/package.ts";
 import type { ConsoleSession, Reply } from "../protocol.ts";
 import type { DaemonLink } from "./daemon-link.ts";
@@ -63,10 +65,16 @@ async function resultOf(
 }
 
 async function readParams(request: IncomingMessage): Promise<JsonObject> {
-  const fits = Number(request.headers["content-length"]) <= MAX_MESSAGE_BYTES;
-  const params = fits && tryParseJson(await text(request));
+  const length = Number(request.headers["content-length"]);
+  if (length > MAX_MESSAGE_BYTES) throw tooLarge(`is over ${size(MAX_MESSAGE_BYTES)}`);
+  const body = length > 0 ? (await buffer(request)).toString() : "";
+  if (nestsDeeperThan(body, MAX_JSON_DEPTH)) throw tooLarge(`nests over ${MAX_JSON_DEPTH} levels`);
+  const params = tryParseJson(body);
   if (isObject(params)) return params;
   throw new UserError("invalid_request", "The request's body is not a method's params.", {
-    hint: `POST one JSON object of at most ${MAX_MESSAGE_BYTES / MIB} MiB, with its length.`,
+    hint: "POST one JSON object, with its length.",
   });
 }
+
+const tooLarge = (how: string): UserError =>
+  new UserError("too_large", `The request ${how}.`, { hint: "Send smaller or flatter values." });
