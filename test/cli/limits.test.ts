@@ -15,6 +15,7 @@ afterAll(() => box.dispose());
 test.each([
   ["call m.write tag=@huge", "huge: it is over 128 MiB"],
   ["call m.write tag=@small gate=@large", "large: with the values before it, it is over 128 MiB"],
+  ["call m.write tag=@large", "over 128 MiB as JSON"],
   ["call m.write --args-json @huge", "huge: it is over 128 MiB"],
   ["call m.write tag=@- gate=@-", "stdin for a second value"],
   ["call m.write --args-json - tag=@-", "stdin for a second value"],

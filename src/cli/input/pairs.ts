@@ -1,4 +1,7 @@
+import { UserError } from "../../common/errors.ts";
+import { size } from "../../common/format.ts";
 import type { JsonObject } from "../../common/json.ts";
+import { MAX_MESSAGE_BYTES, MIB } from "../../common/limits.ts";
 import { type Parameter, parametersOf, typesOf } from "../../common/schema.ts";
 import { signature, typeText } from "../../common/signature.ts";
 import { didYouMean, nearestNames } from "../../common/suggest.ts";
@@ -19,7 +22,7 @@ export const usageOf = (receiver: Receiver): string => `Usage: ${signature(recei
 export async function readPairs(
   pairs: string[],
   receiver: Receiver,
-  { maxBytes, usedBytes = 0 }: ReadOptions = {},
+  { maxBytes = MAX_MESSAGE_BYTES, usedBytes = 0 }: ReadOptions = {},
 ): Promise<JsonObject> {
   const root = receiver.inputSchema;
   const parameters = parametersOf(root);
@@ -33,7 +36,11 @@ export async function readPairs(
     if (!parameter) checkUndeclared(key, parameters, receiver);
     const schema = parameter?.schema ?? root.additionalProperties;
     const text = await textOf(key, given, { maxBytes, usedBytes });
-    usedBytes += Buffer.byteLength(text);
+    usedBytes += isJson ? Buffer.byteLength(text) : escapedBytes(text);
+    if (usedBytes > maxBytes) {
+      const message = `With ${key}, the values are over ${size(maxBytes)} as JSON.`;
+      throw new UserError("too_large", message, { hint: "Give less at once. Nothing was sent." });
+    }
     const value = isJson
       ? jsonValue(text, `The value of ${key}`, `For plain text, write ${key}=TEXT.`)
       : typedValue(text, schema, root);
@@ -53,6 +60,14 @@ async function textOf(key: string, given: string, limit: ReadOptions): Promise<s
   if (given.startsWith("@@")) return given.slice(1);
   const hint = `@ names a file. For the text itself, write ${key}=@${given}.`;
   return readText(given.slice(1), { ...limit, hint });
+}
+
+/** Escapes can make a text six times as long, so it is measured a piece at a time. */
+function escapedBytes(text: string): number {
+  let bytes = 0;
+  for (let at = 0; at < text.length; at += MIB)
+    bytes += Buffer.byteLength(JSON.stringify(text.slice(at, at + MIB)));
+  return bytes;
 }
 
 /** Most servers ignore a key they don't know, so `dryrun=true` would do the real thing. */
