@@ -1,11 +1,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { buffer } from "node:stream/consumers";
 import { errorInfo, UserError } from "../../common/errors.ts";
 import { size } from "../../common/format.ts";
 import { nestsDeeperThan } from "../../common/json-scan.ts";
 import { isObject, type JsonObject, stringifyJson, tryParseJson } from "../../common/json.ts";
 import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES } from "../../common/limits.ts";
 import { VERSION } from "../../common/package.ts";
+import { readBounded } from "../../common/read-bounded.ts";
 import type { ConsoleSession, Reply } from "../protocol.ts";
 import type { DaemonLink } from "./daemon-link.ts";
 import type { Secret } from "./secret.ts";
@@ -17,7 +17,7 @@ export interface Api {
   daemon: DaemonLink;
 }
 
-const STATUS: Record<string, number> = { unauthorized: 401, foreign_origin: 403 };
+const STATUS: Record<string, number> = { unauthorized: 401, foreign_origin: 403, too_large: 413 };
 const OPEN_HINT = "Open the address that `mcpkeep ui` printed.";
 
 /** Answers /api/NAME, where NAME is one of the console's own four routes or a daemon's method. */
@@ -67,7 +67,7 @@ async function resultOf(
 async function readParams(request: IncomingMessage): Promise<JsonObject> {
   const length = Number(request.headers["content-length"]);
   if (length > MAX_MESSAGE_BYTES) throw tooLarge(`is over ${size(MAX_MESSAGE_BYTES)}`);
-  const body = length > 0 ? (await buffer(request)).toString() : "";
+  const body = length > 0 ? (await readBounded(request, length)).toString() : "";
   if (nestsDeeperThan(body, MAX_JSON_DEPTH)) throw tooLarge(`nests over ${MAX_JSON_DEPTH} levels`);
   const params = tryParseJson(body);
   if (isObject(params)) return params;
