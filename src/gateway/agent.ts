@@ -32,6 +32,8 @@ export class Agent extends EventEmitter<{ changed: [ListName]; updated: [uri: st
   };
 
   readonly run = newId("r");
+  /** As a client of the handshake era has set it. */
+  logLevel = "debug";
   #connected = false;
   #subscribed = false;
 
@@ -84,8 +86,9 @@ export class Agent extends EventEmitter<{ changed: [ListName]; updated: [uri: st
       case "panel":
         return this.notes.add(event);
       case "notification":
+        // Other agents use the server too, so this one hears its log only while it has a call there.
         if (event.method === "notifications/message")
-          return this.calls.log(event.server, event.params);
+          return this.calls.exchangeWith(event.server)?.log(event.params, this.logLevel);
         for (const uri of this.resources.subscribers(event.server, event.params))
           this.emit("updated", uri);
         return;

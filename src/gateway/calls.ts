@@ -95,10 +95,11 @@ export class Calls {
       this.#daemon.request("calls.release", { callId }).catch(() => {});
   }
 
-  /** Other agents use the server too, so this one hears its log only while it has a call there. */
-  log(server: string, message: JsonObject): void {
-    for (const attendance of this.#attended.values())
-      if (attendance.request?.server === server) return attendance.exchange.log(message);
+  /** An open request that made a call to this server. */
+  exchangeWith(server: string): Exchange | undefined {
+    for (const { request, exchange } of this.#attended.values())
+      if (request?.server === server) return exchange;
+    return undefined;
   }
 
   /** An equal call that has long been open. Some clients time out without cancelling, and retry. */
@@ -226,12 +227,7 @@ function patience(limitMs: number | undefined): Patience {
   return () => Math.min(limitMs, Math.max(LEAST_WAIT_MS, deadline - Date.now()));
 }
 
-/** A getter: the client sends the request again after a restart, when less time is left. */
+/** Read when it is written: the client sends the request again after a restart, with less time left. */
 function within<T extends object>(left: Patience, params: T): T & { timeoutMs?: number } {
-  return {
-    ...params,
-    get timeoutMs() {
-      return left();
-    },
-  };
+  return { ...params, timeoutMs: { toJSON: left } as unknown as number };
 }

@@ -5,6 +5,16 @@ import type { OpenRequest } from "./request.ts";
 
 /** Progress must grow, but a report that is only a message has no number. */
 const NUDGE = 1e-6;
+const LOG_LEVELS = [
+  "debug",
+  "info",
+  "notice",
+  "warning",
+  "error",
+  "critical",
+  "alert",
+  "emergency",
+];
 
 /** What passes between us and the agent while one of its requests is open. */
 export class Exchange {
@@ -23,10 +33,15 @@ export class Exchange {
     if (progressToken === undefined || abandoned) return;
     this.#progress = progress > this.#progress ? progress : this.#progress + NUDGE;
     const params = { progressToken, progress: this.#progress, total, message };
-    this.request.notify("notifications/progress", params).catch(() => {});
+    this.request.notify("notifications/progress", params);
   }
 
-  log(message: JsonObject): void {
-    this.request.log(message).catch(() => {});
+  /** `sessionLevel` is the least that a client of the handshake era wants to hear of. */
+  log({ level, data, logger }: JsonObject, sessionLevel: string): void {
+    const least = this.request.stateless ? this.request.logLevel : sessionLevel;
+    if (least === undefined) return;
+    const unwanted: unknown[] = LOG_LEVELS.slice(0, LOG_LEVELS.indexOf(least));
+    if (!unwanted.includes(level))
+      this.request.notify("notifications/message", { level, data, logger });
   }
 }

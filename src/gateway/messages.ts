@@ -50,6 +50,12 @@ export function introductionIn(message: unknown): Introduction {
   };
 }
 
+/** The id of the request that a message cancels, if it does. */
+export function requestCancelledBy(message: unknown): unknown {
+  const cancels = member(message, "method") === "notifications/cancelled";
+  return cancels ? member(message, "params", "requestId") : undefined;
+}
+
 /** The resources that a `subscriptions/listen` asks about. The SDK serves it without telling us. */
 export function resourcesListenedTo(message: unknown): string[] {
   if (member(message, "method") !== "subscriptions/listen") return [];

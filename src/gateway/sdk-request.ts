@@ -1,6 +1,6 @@
 import {
   CLIENT_CAPABILITIES_META_KEY,
-  type LoggingLevel,
+  LOG_LEVEL_META_KEY,
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
@@ -29,7 +29,7 @@ export function sdkRequest(
   context: ServerContext,
   wire: Wire,
 ): OpenRequest & { finish(): void } {
-  const { envelope, _meta, signal: aborted, notify, log, send } = context.mcpReq;
+  const { envelope, _meta, signal: aborted, notify, send } = context.mcpReq;
   // In a session, the SDK takes no notice when a request's connection breaks.
   const broken = envelope ? undefined : context.http?.req?.signal;
   const signal = broken ? AbortSignal.any([aborted, broken]) : aborted;
@@ -40,6 +40,7 @@ export function sdkRequest(
     stateless: envelope !== undefined,
     capabilities: (declared ?? {}) as JsonObject,
     progressToken: _meta?.progressToken,
+    logLevel: member(envelope, LOG_LEVEL_META_KEY) as string | undefined,
     retry: retryIn(context),
     get abandoned() {
       return signal.aborted && !answered;
@@ -50,11 +51,7 @@ export function sdkRequest(
         if (!answered) listener(aborted.aborted && wire.cancelled(aborted.reason));
       }),
     sent: async () => !signal.aborted && (await wire.sent(context)) && answered,
-    notify: (method, params) => notify({ method, params: wire.fit(params) }),
-    log(message) {
-      const { level, data, logger } = wire.fit(message);
-      return log(level as LoggingLevel, data, logger as string | undefined);
-    },
+    notify: (method, params) => void notify({ method, params: wire.fit(params) }).catch(() => {}),
     send: (method, params) =>
       send({ method, params: wire.fit(params) }, jsonObject, { signal, timeout: MAX_TIMER_MS }),
   };

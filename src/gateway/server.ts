@@ -1,5 +1,4 @@
 import {
-  type CallToolResult,
   ProtocolError,
   ProtocolErrorCode,
   type RequestMethod,
@@ -17,7 +16,7 @@ import { askedBefore } from "./asking.ts";
 import { Exchange } from "./exchange.ts";
 import type { OpenRequest } from "./request.ts";
 import { retryIn, sdkRequest, type Wire } from "./sdk-request.ts";
-import { errorWords } from "./words.ts";
+import { errorWords, inEra } from "./words.ts";
 
 export const SERVER_INFO = { name: "mcpkeep", version: VERSION };
 
@@ -61,6 +60,7 @@ export async function createServer(agent: Agent, wire: Wire, greets = true): Pro
   handle("resources/read", ({ uri }, context) => resources.read(uri, retryIn(context)));
   handle("resources/subscribe", ({ uri }) => resources.subscribe(uri).then(() => ({})));
   handle("resources/unsubscribe", async ({ uri }) => (resources.unsubscribe(uri), {}));
+  handle("logging/setLevel", async ({ level }) => ((agent.logLevel = level), {}));
   handle("completion/complete", async ({ ref, argument, context }) => {
     const { server: id, ...own } =
       ref.type === "ref/prompt" ? await prompts.find(ref.name) : await resources.locate(ref.uri);
@@ -74,7 +74,7 @@ export async function createServer(agent: Agent, wire: Wire, greets = true): Pro
   // Not as a handler: the SDK would check each result, and drop the parts that it doesn't know.
   server.use("tools/call", async ({ params }, context) => {
     const request = sdkRequest(server, context, wire);
-    const result = callTool(agent, server, params ?? {}, request);
+    const result = callTool(agent, params ?? {}, request);
     return wire.fit(await result.finally(() => request.finish()));
   });
   return server;
@@ -82,7 +82,6 @@ export async function createServer(agent: Agent, wire: Wire, greets = true): Pro
 
 export async function callTool(
   { tools }: Agent,
-  server: Server,
   params: JsonObject,
   request: OpenRequest,
 ): Promise<JsonObject> {
@@ -95,11 +94,7 @@ export async function callTool(
   const state = request.retry?.requestState;
   const asked = state === undefined ? undefined : await askedBefore(state);
   const result = await tools.call(name, args, new Exchange(request, asked));
-  if (result.structuredContent === undefined) return result;
-  return server.projectCallToolResult(
-    result as CallToolResult,
-    tools.box.shown(name)?.tool.outputSchema,
-  );
+  return inEra(result, request.stateless, tools.box.shown(name)?.tool.outputSchema);
 }
 
 /** Tells a connected client of changes. The stateless era over HTTP has its own way. */

@@ -44,6 +44,21 @@ export function replyFor(call: Call): Reply {
   };
 }
 
+/** Before the stateless era, structured content had to be an object. The SDK wraps its schema to match. */
+export function inEra(reply: JsonObject, stateless: boolean, schema?: JsonObject): JsonObject {
+  const { structuredContent: value } = reply;
+  if (value === undefined) return reply;
+  const content = reply.content as Content[];
+  const bare = !isObject(value);
+  const worded = !bare || content.some(({ type }) => type === "text");
+  const wrapped = !stateless && (bare || (schema !== undefined && schema.type !== "object"));
+  return {
+    ...reply,
+    content: worded ? content : [...content, text(stringifyJson(value))],
+    structuredContent: wrapped ? { result: value } : value,
+  };
+}
+
 /** Servers reject arguments with a protocol error or, as the SDKs do, with a tool error. */
 export function rejectedArguments({ error, result }: Call): boolean {
   if (error) return error.code === "invalid_arguments";

@@ -219,15 +219,21 @@ test.each(["1.x", "2.x"])(
   },
 );
 
-test("a server's log messages reach the agent that is calling it", async () => {
-  const { box } = setUp();
-  const [me, bystander] = [await agent(box), await agent(box)];
-  await bystander.call("a__echo");
-  await me.call("a__log", { text: "careful" });
-  await expect.poll(() => me.heard("message")).toMatchObject([{ params: { data: "careful" } }]);
-  await bystander.call("a__echo");
-  expect(bystander.heard("message")).toEqual([]);
-});
+test.each(["stdio", "http"])(
+  "a server's log messages reach the agent that is calling it, from its level up (%s)",
+  async (via) => {
+    const { box } = setUp();
+    const [me, bystander] = [await agent(box, { via }), await agent(box)];
+    await bystander.call("a__echo");
+    await me.client.setLoggingLevel("error");
+    await me.call("a__log", { text: "unwanted" });
+    await me.client.setLoggingLevel("warning");
+    await me.call("a__log", { text: "careful" });
+    await expect.poll(() => me.heard("message")).toMatchObject([{ params: { data: "careful" } }]);
+    await bystander.call("a__echo");
+    expect(bystander.heard("message")).toEqual([]);
+  },
+);
 
 test("a client that gave up without a word is told of its first call when it tries again", async () => {
   const { book, door, held, latest, box } = setUp();

@@ -1,10 +1,11 @@
+import { once } from "node:events";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { MAX_MESSAGE_BYTES } from "../../src/common/limits.ts";
 import { gate, ledger, mock } from "../fixtures/servers/index.ts";
-import { sandbox } from "../support/index.ts";
+import { nodeServer, sandbox } from "../support/index.ts";
 import { agent, bareAgent, callLine, httpGateway, INITIALIZE } from "./agents.ts";
 
 const BIG = "9007199254740993";
@@ -28,6 +29,31 @@ function post(url, headers, body = INITIALIZE) {
     sending.on("error", reject).end(body);
   });
 }
+
+async function session(box) {
+  const { url, headers } = await httpGateway(box);
+  return {
+    url,
+    headers,
+    inSession: { ...headers, "mcp-session-id": (await post(url, headers)).session },
+  };
+}
+
+/** A call's line as 2026-07-28 has it. */
+function stateless(line, more = {}) {
+  const meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+    ...more,
+  };
+  return line.replace('"name"', `"_meta":${JSON.stringify(meta)},"name"`);
+}
+
+const statelessHeaders = (name) => ({
+  "mcp-protocol-version": "2026-07-28",
+  "mcp-method": "tools/call",
+  "mcp-name": name,
+});
 
 function expectExact(reply) {
   expect(reply).toContain(`"integer":${BIG}`);
@@ -78,17 +104,12 @@ test("messages past the SDK's own limits pass both ways on both transports", asy
 });
 
 test("HTTP keeps integers exact in both eras, and refuses what is over a limit", async () => {
-  const { url, headers } = await httpGateway(sandbox().define({ a: mock() }));
-  const inSession = { ...headers, "mcp-session-id": (await post(url, headers)).session };
+  const { url, headers, inSession } = await session(sandbox().define({ a: mock() }));
   const line = callLine("a__verbatim", `{"n":-${BIG}}`);
   expectExact((await post(url, inSession, line)).text);
-  const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}},"name"`;
-  const stateless = {
-    "mcp-protocol-version": "2026-07-28",
-    "mcp-method": "tools/call",
-    "mcp-name": "a__verbatim",
-  };
-  expectExact((await post(url, { ...headers, ...stateless }, line.replace('"name"', meta))).text);
+  expectExact(
+    (await post(url, { ...headers, ...statelessHeaders("a__verbatim") }, stateless(line))).text,
+  );
 
   expect((await post(url, inSession, "{oops")).status).toBe(400);
   expect((await post(url, inSession, callLine("a__echo", DEEP))).status).toBe(400);
@@ -179,8 +200,7 @@ test("each HTTP agent has its own list and run, and its calls outlive the gatewa
 test("a request whose connection breaks goes on in its session, and is not run again", async () => {
   const box = sandbox();
   const [book, door] = [ledger(box), gate(box)];
-  const { url, headers } = await httpGateway(box.define({ a: mock({ ledger: book.file }) }));
-  const inSession = { ...headers, "mcp-session-id": (await post(url, headers)).session };
+  const { url, inSession } = await session(box.define({ a: mock({ ledger: book.file }) }));
   const line = (id) => callLine("a__write", JSON.stringify({ tag: "x", gate: door.file }), id);
   const first = request(url, { method: "POST", headers: { ...ACCEPT, ...inSession } });
   first.on("error", () => {}).end(line(1));
@@ -193,5 +213,66 @@ test("a request whose connection breaks goes on in its session, and is not run a
   await expect
     .poll(async () => (await post(url, inSession, line(4))).text)
     .toContain("Nothing ran now");
+  expect(book.runs("x")).toBe(1);
+});
+
+test("a result that breaks off on its way has not been heard", async () => {
+  const box = sandbox().define({ a: nodeServer("bench/echo-server.mjs") });
+  const { url, inSession } = await session(box);
+  const line = callLine("a__store", JSON.stringify({ message: "x".repeat(20_000_000) }));
+  const first = request(url, { method: "POST", headers: { ...ACCEPT, ...inSession } });
+  const [response] = await once(first.end(line), "response");
+  response.on("error", () => {}).destroy();
+  await post(url, inSession, callLine("a__echo", '{"message":""}', 2));
+  expect((await post(url, inSession, line)).text.slice(0, 200)).toContain("Nothing ran now");
+});
+
+test("a request that is closed and then cancelled stops its call", async () => {
+  const box = sandbox();
+  const [book, door] = [ledger(box), gate(box)];
+  const { url, inSession } = await session(box.define({ a: mock({ ledger: book.file }) }));
+  const first = request(url, { method: "POST", headers: { ...ACCEPT, ...inSession } });
+  first.on("error", () => {});
+  first.end(callLine("a__write", JSON.stringify({ tag: "x", gate: door.file })));
+  await expect.poll(() => book.runs("x")).toBe(1);
+  first.destroy();
+  await post(url, inSession, callLine("a__echo", "{}", 2));
+
+  const cancel = { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 1 } };
+  expect((await post(url, inSession, JSON.stringify(cancel))).status).toBe(202);
+  await expect.poll(() => book.entries("cancelled")).toHaveLength(1);
+});
+
+test("a silent call's response is kept alive, and ends with its session while the call goes on", async () => {
+  const box = sandbox();
+  const [book, door] = [ledger(box), gate(box)];
+  const { url, inSession } = await session(box.define({ a: mock({ ledger: book.file }) }));
+  const body = callLine("a__write", JSON.stringify({ tag: "x", gate: door.file }));
+  const response = await fetch(url, { method: "POST", headers: { ...ACCEPT, ...inSession }, body });
+  await fetch(url, { method: "DELETE", headers: inSession });
+  expect(await response.text()).toMatch(/^(: keepalive\n\n)+$/);
+  door.open();
+  await expect.poll(async () => (await box.json(["calls"])).calls[0].state).toBe("completed");
+});
+
+test("a call with wrong headers is refused in both eras, and does not run", async () => {
+  const box = sandbox();
+  const book = ledger(box);
+  const { url, headers, inSession } = await session(box.define({ a: mock({ ledger: book.file }) }));
+  const line = callLine("a__write", '{"tag":"x"}');
+  const status = async (...given) => (await post(url, ...given)).status;
+  expect(await status({ ...inSession, "content-type": "text/plain" }, line)).toBe(415);
+  expect(await status({ ...inSession, accept: "application/json" }, line)).toBe(406);
+  expect(await status({ ...inSession, "mcp-protocol-version": "1999-01-01" }, line)).toBe(400);
+  expect(await status(inSession, line.replace('"2.0"', '"1.0"'))).toBe(400);
+
+  const right = statelessHeaders("a__write");
+  for (const name of Object.keys(right)) {
+    const { [name]: _missing, ...others } = right;
+    expect(await status({ ...headers, ...others }, stateless(line))).toBe(400);
+    expect(await status({ ...headers, ...others, [name]: "other" }, stateless(line))).toBe(400);
+  }
+  expect(book.runs("x")).toBe(0);
+  expect(await status({ ...headers, ...right }, stateless(line))).toBe(200);
   expect(book.runs("x")).toBe(1);
 });

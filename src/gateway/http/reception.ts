@@ -1,10 +1,10 @@
-import { isInitializeRequest, isLegacyRequest } from "@modelcontextprotocol/server";
+import { classifyInboundRequest, isInitializeRequest } from "@modelcontextprotocol/server";
 import { member } from "../../common/json.ts";
 import { Agent } from "../agent.ts";
 import { introductionIn, refusal } from "../messages.ts";
 import type { Settings } from "../settings.ts";
-import { sessionVisitor, statelessVisitor, type Visitor } from "./visitors.ts";
-import { delivered, jsonResponse } from "./web.ts";
+import type { HttpReply } from "./reply.ts";
+import { sessionVisitor, statelessVisitor, type Visit, type Visitor } from "./visitors.ts";
 
 interface Stay {
   visitor: Visitor;
@@ -26,14 +26,22 @@ export class Reception {
     this.#settings = settings;
   }
 
-  async serve(request: Request, body: unknown): Promise<Response> {
-    const refuse = (status: number, words: string): Response =>
-      jsonResponse(status, refusal(words, member(body, "id")));
+  async serve(visit: Visit): Promise<void> {
+    const { incoming, body, reply } = visit;
+    const header = (name: string): string | undefined => incoming.headers[name]?.toString();
+    const refuse = (status: number, words: string): void =>
+      reply.json(status, refusal(words, member(body, "id")));
+    const route = classifyInboundRequest({
+      httpMethod: incoming.method ?? "",
+      protocolVersionHeader: header("mcp-protocol-version"),
+      mcpMethodHeader: header("mcp-method"),
+      body,
+    });
     const introduction = introductionIn(body);
-    const legacy = await isLegacyRequest(request, body);
-    const session = request.headers.get("mcp-session-id");
-    const opensSession = legacy && isInitializeRequest(body);
-    if (legacy && !opensSession && session === null)
+    const legacy = route.kind === "legacy";
+    const session = header("mcp-session-id");
+    const opensSession = legacy && route.reason === "initialize" && isInitializeRequest(body);
+    if (legacy && !opensSession && session === undefined)
       return refuse(400, "Send initialize first, and then its Mcp-Session-Id with each request.");
 
     let key = legacy ? `session ${session}` : `client ${JSON.stringify(introduction)}`;
@@ -48,20 +56,23 @@ export class Reception {
       if (opened) key = `session ${opened.id}`;
       stay = { visitor: opened || statelessVisitor(agent), openRequests: 0 };
     }
-    this.#attend(key, stay, request);
-    return stay.visitor.serve(request, body);
+    this.#attend(key, stay, reply);
+    return stay.visitor.serve(
+      visit,
+      legacy ? route.reason === "no-claim" : route.kind === "modern",
+    );
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.#stays.keys()].map((key) => this.#dismiss(key)));
   }
 
-  #attend(key: string, stay: Stay, request: Request): void {
+  #attend(key: string, stay: Stay, reply: HttpReply): void {
     this.#stays.delete(key);
     this.#stays.set(key, stay);
     clearTimeout(stay.timer);
     stay.openRequests++;
-    void delivered(request).then(() => {
+    void reply.sent().then(() => {
       if (--stay.openRequests === 0 && this.#stays.get(key) === stay)
         stay.timer = setTimeout(() => void this.#dismiss(key), IDLE_MS).unref();
     });

@@ -2,18 +2,19 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import {
-  hostHeaderValidationResponse,
   INTERNAL_ERROR,
   localhostAllowedHostnames,
   localhostAllowedOrigins,
-  originValidationResponse,
+  validateHostHeader,
+  validateOriginHeader,
 } from "@modelcontextprotocol/server";
 import { messageOf, UserError } from "../../common/errors.ts";
+import { MAX_MESSAGE_BYTES } from "../../common/limits.ts";
 import { oversized, readMessage, refusal } from "../messages.ts";
 import type { Settings } from "../settings.ts";
 import { Reception } from "./reception.ts";
+import { HttpReply } from "./reply.ts";
 import type { Token } from "./token.ts";
-import { jsonResponse, readBody, respond, webRequest } from "./web.ts";
 
 export interface HttpGateway {
   url: string;
@@ -34,33 +35,32 @@ export async function serveOnHttp(
   token.read();
   const reception = new Reception(settings);
 
-  const answer = async (incoming: IncomingMessage, request: Request): Promise<Response> => {
-    const foreign =
-      hostHeaderValidationResponse(request, localhostAllowedHostnames()) ??
-      originValidationResponse(request, localhostAllowedOrigins());
-    if (foreign) return foreign;
-    if (new URL(request.url).pathname !== PATH)
-      return jsonResponse(404, refusal(`The gateway is at ${PATH}.`));
-    if (!token.admits(incoming.headers.authorization))
-      return jsonResponse(401, refusal(NO_TOKEN), { "www-authenticate": 'Bearer realm="mcpkeep"' });
-    if (request.method !== "POST") return reception.serve(request, undefined);
+  const answer = async (incoming: IncomingMessage, reply: HttpReply): Promise<void> => {
+    const { host, origin, authorization } = incoming.headers;
+    const checks = [
+      validateHostHeader(host, localhostAllowedHostnames()),
+      validateOriginHeader(origin, localhostAllowedOrigins()),
+    ];
+    for (const check of checks) if (!check.ok) return reply.json(403, refusal(check.message));
+    if (incoming.url?.split("?", 1)[0] !== PATH)
+      return reply.json(404, refusal(`The gateway is at ${PATH}.`));
+    if (!(await token.admits(authorization)))
+      return reply.json(401, refusal(NO_TOKEN), { "www-authenticate": 'Bearer realm="mcpkeep"' });
+    if (incoming.method !== "POST") return reception.serve({ incoming, body: undefined, reply });
 
-    const body = await readBody(incoming);
-    if (body === undefined) {
-      incoming.resume(); // A client that is still sending would never read the refusal.
-      return jsonResponse(413, oversized());
-    }
-    const read = readMessage(body);
-    return "refusal" in read
-      ? jsonResponse(400, read.refusal)
-      : reception.serve(request, read.message);
+    const text = await readBody(incoming);
+    if (text === undefined) return reply.json(413, oversized());
+    const read = readMessage(text);
+    if ("refusal" in read) return reply.json(400, read.refusal);
+    return reception.serve({ incoming, body: read.message, reply });
   };
 
   const server = createServer((incoming, outgoing) => {
-    (async () => answer(incoming, webRequest(incoming, outgoing)))()
-      .catch((error) => jsonResponse(500, refusal(messageOf(error), null, INTERNAL_ERROR)))
-      .then((response) => respond(response, outgoing))
-      .catch(() => outgoing.destroy());
+    const reply = new HttpReply(outgoing);
+    answer(incoming, reply).catch((error: unknown) => {
+      if (outgoing.headersSent) outgoing.destroy();
+      else reply.json(500, refusal(messageOf(error), null, INTERNAL_ERROR));
+    });
   });
   await once(server.listen(port, LOOPBACK), "listening").catch((cause: unknown) => {
     throw new UserError("port_unavailable", `Cannot listen on port ${port}: ${messageOf(cause)}`, {
@@ -78,4 +78,21 @@ export async function serveOnHttp(
       await closed;
     },
   };
+}
+
+/** Undefined for a body over the limit. Its rest is still read, or its sender would miss the refusal. */
+function readBody(incoming: IncomingMessage): Promise<string | undefined> {
+  return new Promise((resolve, reject) => {
+    if (Number(incoming.headers["content-length"]) > MAX_MESSAGE_BYTES) return resolve(undefined);
+    if (incoming.destroyed) return reject(incoming.errored);
+    const parts: Buffer[] = [];
+    let size = 0;
+    incoming.on("data", (part: Buffer) => {
+      if ((size += part.length) <= MAX_MESSAGE_BYTES) return void parts.push(part);
+      parts.length = 0;
+      resolve(undefined);
+    });
+    incoming.on("end", () => resolve(Buffer.concat(parts.splice(0)).toString()));
+    incoming.on("error", reject);
+  });
 }

@@ -1,6 +1,7 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as endOfTurn } from "node:timers/promises";
 import * as z from "zod";
 import { codeOf, UserError } from "../../common/errors.ts";
 import { createHome, type Home } from "../../common/home.ts";
@@ -13,6 +14,7 @@ const stored = z.object({ version: z.literal(VERSION), token: z.string().min(32)
 export class Token {
   readonly #home: Home;
   readonly #file: string;
+  #nextReading: Promise<Buffer> | undefined;
 
   constructor(home: Home, role: string | undefined) {
     // By digest: some file systems take "Dev" and "dev" for one name.
@@ -45,9 +47,14 @@ export class Token {
     return this.read();
   }
 
-  admits(authorization: string | undefined): boolean {
+  /** The requests of one turn share a reading of the file, and so reach the daemon in one write too. */
+  async admits(authorization: string | undefined): Promise<boolean> {
     const [, offered = ""] = /^Bearer +(\S+)$/i.exec(authorization ?? "") ?? [];
-    return timingSafeEqual(digest(offered), digest(this.read()));
+    this.#nextReading ??= endOfTurn().then(() => {
+      this.#nextReading = undefined;
+      return digest(this.read());
+    });
+    return timingSafeEqual(digest(offered), await this.#nextReading);
   }
 
   /** Linking, unlike renaming, yields to a token that another process has just made. */

@@ -2,10 +2,11 @@ import type { Readable, Writable } from "node:stream";
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject, member, stringifyJson } from "../../common/json.ts";
 import { LineWriter, readLines } from "../../common/lines.ts";
-import { oversized, readMessage, refusal } from "../messages.ts";
+import { oversized, readMessage, refusal, requestCancelledBy } from "../messages.ts";
+import type { WayBack } from "../plain-request.ts";
 
 /** Stdio with exact integers, a size limit that costs one message only, and coalesced writes. */
-export class StdioTransport implements Transport {
+export class StdioTransport implements Transport, WayBack {
   onclose?: () => void;
   onmessage?: (message: JSONRPCMessage) => void;
   /** Resolves once the agent has gone. */
@@ -34,7 +35,7 @@ export class StdioTransport implements Transport {
 
   async start(): Promise<void> {
     readLines(this.#input, (line) => this.#receive(line), {
-      onOversized: (head, tail) => this.#write(oversized(head, tail)),
+      onOversized: (head, tail) => this.write(oversized(head, tail)),
     });
     this.#input.on("end", () => {
       this.#inputEnded = true;
@@ -45,12 +46,16 @@ export class StdioTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    if ("method" in message) this.#write(message);
+    if ("method" in message) this.write(message);
     else this.respond(message);
   }
 
+  write(message: JsonObject): void {
+    this.#writer.write(stringifyJson(message));
+  }
+
   respond(response: JsonObject): void {
-    this.#write(response);
+    this.write(response);
     const report = this.#open.get(response.id);
     this.#open.delete(response.id);
     if (response.id === this.#handshakeId) this.#handshakeId = undefined;
@@ -75,13 +80,13 @@ export class StdioTransport implements Transport {
   #receive(line: string): void {
     if (line.trim() === "") return;
     const read = readMessage(line);
-    if ("refusal" in read) return this.#write(read.refusal);
+    if ("refusal" in read) return this.write(read.refusal);
     const { message } = read;
     if (!isObject(message) || message.jsonrpc !== "2.0")
-      return this.#write(refusal("Send one JSON-RPC 2.0 message a line.", member(message, "id")));
+      return this.write(refusal("Send one JSON-RPC 2.0 message a line.", member(message, "id")));
     const { id, method } = message;
-    if (method === "notifications/cancelled") {
-      const cancelled = member(message, "params", "requestId");
+    const cancelled = requestCancelledBy(message);
+    if (cancelled !== undefined) {
       this.#open.get(cancelled)?.(false);
       this.#open.delete(cancelled);
     } else if (id !== undefined && method !== undefined && method !== "subscriptions/listen") {
@@ -90,9 +95,5 @@ export class StdioTransport implements Transport {
       this.#open.set(id, undefined);
     }
     if (!this.#intercept(message)) this.onmessage?.(message as JSONRPCMessage);
-  }
-
-  #write(message: unknown): void {
-    this.#writer.write(stringifyJson(message));
   }
 }
