@@ -1,4 +1,5 @@
 // A host's file as data, be it JSON or TOML. No message here quotes the file's text.
+import { parse as parseLeniently } from "jsonc-parser";
 import { parse, TomlError } from "smol-toml";
 import { isObject, type JsonObject } from "../common/json.ts";
 import { MIB } from "../common/limits.ts";
@@ -8,6 +9,11 @@ import { FileError, readText } from "../config/text-file.ts";
 
 /** Claude Code keeps its history beside its servers. */
 export const MAX_HOST_FILE_BYTES = 64 * MIB;
+const START_LENGTH = 256 * 1024;
+
+const TOO_DEEP = "It nests more than 64 levels deep.";
+/** The parser limits brackets alone. */
+const DEEP_KEY = /(?:^|[{,[])[ \t]*(?:[\w-]+\.){64}/m;
 
 const STARTS_AS_TOML = /^(?:\s|#[^\n]*\n)*(?:\[+[\w"' .-]+\]+[ \t]*(?:[\r\n#]|$)|[\w."-]+ *=)/;
 
@@ -25,15 +31,31 @@ export interface HostDocument {
   json?: JsoncDocument;
 }
 
-export const readDocument = (file: string): HostDocument =>
-  parseDocument(readText(file, MAX_HOST_FILE_BYTES) ?? "", file);
+/** `checkStart` sees the start of a large file, so that it can be refused before it is parsed whole. */
+export function readDocument(file: string, checkStart?: (data: JsonObject) => void): HostDocument {
+  const text = readText(file, MAX_HOST_FILE_BYTES) ?? "";
+  if (text.length > START_LENGTH) checkStart?.(startOf(text, file));
+  return parseDocument(text, file);
+}
+
+function startOf(text: string, file: string): JsonObject {
+  const start = text.slice(0, START_LENGTH);
+  try {
+    if (!isToml(text, file)) return objectAt(parseLeniently(start));
+    return parseToml(start.slice(0, start.lastIndexOf("\n[") + 1), file);
+  } catch {
+    return {}; // Parsing the whole says what is wrong.
+  }
+}
+
+const isToml = (text: string, file: string): boolean =>
+  file.endsWith(".toml")
+    ? !text.trimStart().startsWith("{")
+    : STARTS_AS_TOML.test(text.slice(0, 65_536));
 
 /** Throws a FileError that gives the line. */
 export function parseDocument(text: string, file: string): HostDocument {
-  const isToml = file.endsWith(".toml")
-    ? !text.trimStart().startsWith("{")
-    : STARTS_AS_TOML.test(text.slice(0, 65_536));
-  if (isToml) return { data: parseToml(text, file) };
+  if (isToml(text, file)) return { data: parseToml(text, file) };
   const json = parseJsonc(text, file);
   const data = json.roughValue ?? {};
   if (isObject(data)) return { data, json };
@@ -41,12 +63,14 @@ export function parseDocument(text: string, file: string): HostDocument {
 }
 
 export function parseToml(text: string, file: string): JsonObject {
+  if (DEEP_KEY.test(text)) throw new FileError(file, TOO_DEEP);
   try {
     return parse(text.replace(/^\uFEFF/, ""), { integersAsBigInt: "asNeeded", maxDepth: 64 });
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
+    if (error.message.includes("excessively nested")) throw new FileError(file, TOO_DEEP);
     const [reason] = error.message.replace(/^Invalid TOML document: /, "").split("\n");
-    const line = text.split("\n")[error.line - 1] ?? "";
+    const line = text.split("\n", error.line).at(-1) ?? "";
     const slip = TOML_SLIPS.find(([sign]) => sign.test(line))?.[1];
     throw new FileError(file, `line ${error.line}: ${slip ?? `It is not valid TOML: ${reason}.`}`);
   }

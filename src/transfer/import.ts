@@ -7,11 +7,11 @@ import { parseTemplate } from "../config/variables.ts";
 import type { Params, Result } from "../ipc/methods/index.ts";
 import type { Entry, Problem } from "../ipc/shapes/entry.ts";
 import { HOST_IDS } from "../ipc/shapes/hosts.ts";
+import { apart } from "./apart.ts";
 import { clientsHint, hostNamed } from "./hosts.ts";
 import { callersPath, findSources, type Source, sourceAt, type Whereabouts } from "./locations.ts";
 import type { Deps } from "./model.ts";
 import { isPersonsOwn, planImport, type Planned } from "./plan.ts";
-import { readSources } from "./read.ts";
 import { save } from "./save.ts";
 
 type Report = Result<"config.import">;
@@ -22,7 +22,8 @@ export async function importServers(
   caller: Whereabouts,
   { from, dialect, dryRun }: Params<"config.import">,
 ): Promise<Report> {
-  const { candidates, ...findings } = readSources(sourcesOf(from, caller), caller, dialect);
+  const sources = sourcesOf(from, caller);
+  const { candidates, ...findings } = await apart("readSources", sources, caller, dialect);
   const report: Report = { servers: [], projectServers: [], ...findings };
   const plan = planImport(deps, candidates, report.problems);
   const fresh = dryRun ? [] : plan.filter(({ existing }) => !existing);

@@ -1,7 +1,6 @@
-import type { JsonObject } from "../common/json.ts";
+import type { Secrets } from "../auth/secrets.ts";
 import type { Config } from "../config/config.ts";
 import type { Entry, Problem } from "../ipc/shapes/entry.ts";
-import type { Secrets } from "../auth/secrets.ts";
 import type { Verdict } from "./detect.ts";
 import type { Whereabouts } from "./locations.ts";
 
@@ -15,7 +14,6 @@ export interface Deps {
 /** The file that an entry stands in. */
 export interface Origin extends Verdict {
   file: string;
-  data: JsonObject;
   caller: Whereabouts;
   /** The project that the entry is for. */
   project: string | undefined;

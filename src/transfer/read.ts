@@ -2,7 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { UserError } from "../common/errors.ts";
-import { isObject } from "../common/json.ts";
+import { isObject, type JsonObject } from "../common/json.ts";
 import { idFault, shownId } from "../config/layout.ts";
 import { isIgnoredField } from "../config/spellings.ts";
 import { FileError } from "../config/text-file.ts";
@@ -32,15 +32,18 @@ export function readSources(sources: Source[], caller: Whereabouts, dialect?: Ho
     const { file, project } = source;
     const host = dialect ?? source.host;
     try {
-      const document = readDocument(file);
+      const document = readDocument(file, (start) =>
+        requireFewServers(file, start, rootsIn(file, start)),
+      );
       const { data } = document;
       const verdict = host ? { host, certain: true } : detectHost(file, data);
-      const origin = { ...verdict, file, data, caller, project, shared: project !== undefined };
-      const listings = listingsOf(origin);
+      const origin = { ...verdict, file, caller, project, shared: project !== undefined };
+      const listings = listingsOf(origin, data);
+      rules.remember(file, data);
       findings.files.push({ file, host: verdict.host });
       for (const listing of listings) {
         readListing(listing, document, findings, (id, entry) =>
-          rules.apply(id, entry, listing.origin, source.host !== undefined),
+          rules.apply(id, entry, { ...listing.origin, data }, source.host !== undefined),
         );
       }
     } catch (error) {
@@ -51,21 +54,27 @@ export function readSources(sources: Source[], caller: Whereabouts, dialect?: Ho
   return findings;
 }
 
-function listingsOf(origin: Origin): Listing[] {
-  const { data, host, shared, file } = origin;
-  // Among an editor's settings, any object may have a "command" or a "url".
-  const roots = rootsOf(data).filter(
-    (root) => root.length > 0 || !/settings\.json$|\.toml$/.test(file),
-  );
-  const listings = roots.map((root) => ({ root, origin }));
+function listingsOf(origin: Origin, data: JsonObject): Listing[] {
+  const { host, shared, file } = origin;
+  const listings = rootsIn(file, data).map((root) => ({ root, origin }));
   // A project's own file has no say about other folders.
   const projects = host === "claude-code" && !shared ? objectAt(data, "projects") : {};
   for (const dir of Object.keys(projects)) {
     const root = ["projects", dir, "mcpServers"];
     listings.push({ root, origin: { ...origin, project: real(dir) } });
   }
-  const sizes = listings.map(({ root }) => Object.keys(objectAt(data, ...root)).length);
-  if (sizes.reduce((sum, size) => sum + size, 0) <= MAX_SERVERS_IN_A_FILE) return listings;
+  const roots = listings.map(({ root }) => root);
+  requireFewServers(file, data, roots);
+  return listings;
+}
+
+/** Among an editor's settings, any object may have a "command" or a "url". */
+const rootsIn = (file: string, data: JsonObject): string[][] =>
+  rootsOf(data).filter((root) => root.length > 0 || !/settings\.json$|\.toml$/.test(file));
+
+function requireFewServers(file: string, data: JsonObject, roots: string[][]): void {
+  const sizes = roots.map((root) => Object.keys(objectAt(data, ...root)).length);
+  if (sizes.reduce((sum, size) => sum + size, 0) <= MAX_SERVERS_IN_A_FILE) return;
   throw new FileError(file, `It has over ${MAX_SERVERS_IN_A_FILE} servers. Split it.`);
 }
 
@@ -86,7 +95,7 @@ function readListing(
   }
   if (Object.keys(servers).length === 0) return;
   const node = json?.nodeAt(root);
-  if (json && node) skipped.push(...json.duplicates(node).map((message) => ({ file, message })));
+  for (const message of json && node ? json.duplicates(node) : []) skipped.push({ file, message });
   // A long id or a version among the arguments keeps its digits.
   const exact = json && node ? objectAt(json.valueOf(node)) : servers;
   for (const [id, raw] of Object.entries(exact)) {

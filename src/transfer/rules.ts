@@ -13,6 +13,9 @@ interface Rules {
   deny?: string[];
 }
 
+/** An origin with what its file holds. */
+type Context = Origin & { data: JsonObject };
+
 /** Reads each of a host's other files once, and reports one that is broken. */
 export class HostRules {
   readonly #files = new Map<string, JsonObject>();
@@ -22,8 +25,13 @@ export class HostRules {
     this.#problems = problems;
   }
 
+  /** Spares it reading a file again. */
+  remember(file: string, data: JsonObject): void {
+    this.#files.set(file, data);
+  }
+
   /** `installed` says that the file is in use, so that the host's other files bear on it. */
-  apply(id: string, entry: Entry, origin: Origin, installed: boolean): Entry {
+  apply(id: string, entry: Entry, origin: Context, installed: boolean): Entry {
     const read = (file: string): JsonObject => (installed ? this.#read(file) : {});
     const { off, allow, deny = [] } = rulesFor(id, origin, read);
     return {
@@ -57,13 +65,13 @@ export function projectKey(data: JsonObject, project: string): string {
   return Object.keys(projects).find((dir) => real(dir) === project) ?? project;
 }
 
-function rulesFor(id: string, origin: Origin, read: Read): Rules {
+function rulesFor(id: string, origin: Context, read: Read): Rules {
   if (origin.host === "claude-code") return claudeCode(id, origin, read);
   if (origin.host === "gemini") return gemini(id, origin, read);
   return origin.host === "opencode" ? openCode(id, origin.data) : {};
 }
 
-function claudeCode(id: string, { data, caller, project, shared }: Origin, read: Read): Rules {
+function claudeCode(id: string, { data, caller, project, shared }: Context, read: Read): Rules {
   const own = caller.env.CLAUDE_CONFIG_DIR || join(homeOf(caller), ".claude");
   const inProject = project ? ["settings.json", "settings.local.json"] : [];
   const settings = [
@@ -88,7 +96,7 @@ function claudeCode(id: string, { data, caller, project, shared }: Origin, read:
   return { off: off.includes(id), deny };
 }
 
-function gemini(id: string, { data, caller, shared }: Origin, read: Read): Rules {
+function gemini(id: string, { data, caller, shared }: Context, read: Read): Rules {
   const dir = join(homeOf(caller), ".gemini");
   const settings = shared ? [data, read(join(dir, "settings.json"))] : [data];
   const allowed = settings.map((at) => valueAt(at, ["mcp", "allowed"])).find(Array.isArray);

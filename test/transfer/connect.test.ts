@@ -130,11 +130,13 @@ test("it offers to switch off only what works here, and leaves the team's file a
   expect((await box.json(["connect", "claude-code"])).duplicates).toEqual([]);
 });
 
-test("a broken file, or another server of our name, is left as it is", async () => {
+test("a broken file, a list of servers, or another server of our name, is left as it is", async () => {
   const box = sandbox();
   box.write("user/.codex/config.toml", "[mcp_servers.a\n");
   install(box, "cursor", { mcpkeep: { command: "something-else" } });
+  box.write("user/.gemini/settings.json", { mcpServers: [{ name: "a", command: "a" }] });
   const before = filesIn(box.userHome);
+  expect((await box.cli(["connect", "gemini"])).stderr).toContain('"mcpServers" must be an object');
   expect(await box.cli(["connect", "codex"])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("line 1"),

@@ -1,8 +1,8 @@
 // Plants secrets in every field, uses every command, and looks for them wherever they could be left.
 import { join } from "node:path";
+import { Command } from "commander";
 import { expect, test } from "vitest";
 import { registerCommands } from "../../src/cli/groups.ts";
-import { createProgram } from "../../src/cli/program.ts";
 import { httpMock, mock } from "../fixtures/servers/index.ts";
 import { standIn } from "../operations/support.ts";
 import { option, zipped } from "../plugins/bundles.ts";
@@ -45,7 +45,7 @@ function entries(from, url) {
 }
 
 async function commandNames() {
-  const program = createProgram();
+  const program = new Command();
   await registerCommands(program, {});
   const leaves = (command) =>
     command.commands.flatMap((child) =>

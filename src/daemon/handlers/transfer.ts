@@ -1,5 +1,7 @@
+import PQueue from "p-queue";
 import type { transferMethods } from "../../ipc/methods/transfer.ts";
 import { refreshLauncher } from "../../transfer/launcher.ts";
+import type { Whereabouts } from "../../transfer/locations.ts";
 import type { Deps } from "../../transfer/model.ts";
 import type { HandlersOf, Services } from "../services.ts";
 
@@ -10,8 +12,8 @@ export function transferHandlers(services: Services): HandlersOf<typeof transfer
     secrets: auth.secrets,
     fingerprint: (text) => resolver.fingerprint(text),
   };
-  /** Imports take turns, since each chooses ids and secret names from what is there. */
-  let lastImport: Promise<unknown> = Promise.resolve();
+  /** They take turns, since each chooses ids and the names of secrets or backups from what is there. */
+  const turns = new PQueue({ concurrency: 1 });
 
   try {
     refreshLauncher(home);
@@ -22,14 +24,12 @@ export function transferHandlers(services: Services): HandlersOf<typeof transfer
   return {
     "config.import": async (request, session) => {
       const { importServers } = await import("../../transfer/import.ts");
-      const report = lastImport.then(() => importServers(deps, session, request));
-      lastImport = report.catch(() => {});
-      return report;
+      return turns.add(() => importServers(deps, whereabouts(session), request));
     },
 
     "config.connect": async (request, session) => {
       const { connect } = await import("../../transfer/connect.ts");
-      return connect(deps, session, request);
+      return turns.add(() => connect(deps, whereabouts(session), request));
     },
 
     "config.export": async (request, session) => {
@@ -38,3 +38,10 @@ export function transferHandlers(services: Services): HandlersOf<typeof transfer
     },
   };
 }
+
+/** Without the rest of the session, which cannot be sent to another process. */
+const whereabouts = ({ env, cwd, workspace }: Whereabouts): Whereabouts => ({
+  env,
+  cwd,
+  workspace,
+});

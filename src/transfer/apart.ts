@@ -1,0 +1,49 @@
+// Works on clients' files in a process of its own. One with years of history in it takes seconds
+// and hundreds of megabytes, and a thread that runs out of memory can take the daemon with it.
+import { fork } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { type ErrorInfo, errorInfo, UserError } from "../common/errors.ts";
+import { editHostFiles } from "./host-files.ts";
+import { readSources } from "./read.ts";
+
+const FLAG = "--work-on-host-files";
+const JOBS = { readSources, editHostFiles };
+
+type Jobs = typeof JOBS;
+type Answer<Result> = { result: Result } | { error: ErrorInfo };
+
+export function apart<Job extends keyof Jobs>(
+  job: Job,
+  ...args: Parameters<Jobs[Job]>
+): Promise<ReturnType<Jobs[Job]>> {
+  return new Promise((resolve, reject) => {
+    fork(fileURLToPath(import.meta.url), [FLAG], { serialization: "advanced", stdio: "ignore" })
+      .on("message", (answer: Answer<ReturnType<Jobs[Job]>>) => {
+        if ("error" in answer) reject(UserError.from(answer.error));
+        else resolve(answer.result);
+      })
+      .on("error", reject)
+      .on("close", (status, signal) => reject(ended(signal ?? `status ${status}`)))
+      .send([job, args]);
+  });
+}
+
+function ended(how: string): UserError {
+  const message = `The process that works on clients' files ended early (${how}), perhaps out of memory.`;
+  return new UserError("transfer_failed", message, {
+    hint: "No file is left half written. Check the size of the client's file, then try again.",
+  });
+}
+
+function work(job: keyof Jobs, args: unknown[]): Answer<unknown> {
+  try {
+    return { result: Reflect.apply(JOBS[job], undefined, args) };
+  } catch (error) {
+    return { error: errorInfo(error) };
+  }
+}
+
+// That process runs this very file.
+if (process.argv[2] === FLAG) {
+  process.once("message", (order: Parameters<typeof work>) => process.send?.(work(...order)));
+}
