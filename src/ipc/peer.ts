@@ -5,7 +5,7 @@ import { MIB } from "../common/limits.ts";
 import { LineWriter, readLines } from "../common/lines.ts";
 import { refuseOversized } from "./dispatch.ts";
 
-type Answer = (line: Bytes) => PromiseLike<Bytes | undefined>;
+type Answer = (line: Bytes) => Promise<Bytes | undefined>;
 
 const MAX_OPEN_REQUESTS = 20_000;
 /** Past this much unread output a client gets no events, and we take no more of its requests. */

@@ -7,7 +7,7 @@ import { Peer } from "./peer.ts";
 
 export interface Application<Session> {
   open(peer: Peer): Session;
-  answer(line: Bytes, session: Session): PromiseLike<Bytes | undefined>;
+  answer(line: Bytes, session: Session): Promise<Bytes | undefined>;
   close(session: Session): void;
 }
 
