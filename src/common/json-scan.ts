@@ -69,15 +69,14 @@ const ENVELOPE = String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"]*"`;
 const ID_AT_START = new RegExp(String.raw`^\s*\{\s*(?:${ENVELOPE}\s*,\s*)*${ID}`);
 const ID_AT_END = new RegExp(String.raw`${ID}\s*(?:,\s*${ENVELOPE}\s*)*\}\s*$`);
 
-/** The id, as JSON text, of a JSON-RPC message of which only the two ends can be looked at. */
-export function idAtTheEnds(head: string, tail: string): string | undefined {
-  return (ID_AT_START.exec(head) ?? ID_AT_END.exec(tail))?.[1];
-}
-
 const EDGE = 1024;
+
+/** A JSON-RPC message's id as JSON text, if it stands at the start or the end. */
+export function idAtTheEnds(head: string, tail = head): string | undefined {
+  return (ID_AT_START.exec(head.slice(0, EDGE)) ?? ID_AT_END.exec(tail.slice(-EDGE)))?.[1];
+}
 
 /** The id with which to refuse a request that is too large or too deep to be parsed. */
 export function idWithin(head: string, tail = head): string | number | null {
-  const id = idAtTheEnds(head.slice(0, EDGE), tail.slice(-EDGE));
-  return parseJson(id ?? "null") as string | number | null;
+  return parseJson(idAtTheEnds(head, tail) ?? "null") as string | number | null;
 }

@@ -1,8 +1,9 @@
 import { fromBytes, toBytes } from "../common/bytes.ts";
+import { ChurnMap } from "../common/churn-map.ts";
 import { messageOf } from "../common/errors.ts";
 import { newId } from "../common/ids.ts";
 import { MIB } from "../common/limits.ts";
-import { memberText } from "../common/json-scan.ts";
+import { idAtTheEnds, memberText } from "../common/json-scan.ts";
 import { Child } from "./child.ts";
 import type { Commands, Exit, Handlers, Launch, Reports, Send } from "./protocol.ts";
 
@@ -10,7 +11,7 @@ const MAX_RETAINED_REPLY_BYTES = 256 * MIB;
 const MAX_ABANDONED = 10_000;
 const MAX_OPEN_QUESTIONS = 10_000;
 
-/** How nearly every reply begins. Recognising it spares two passes over the line. */
+/** How nearly every reply begins. Recognising it spares three passes over the line. */
 const USUAL_REPLY = /^\{(?:"(?:jsonrpc|id)": ?"[^"\\]*", ?)*"result":/;
 
 interface Kept {
@@ -37,7 +38,7 @@ export class Keeper {
   report: Send<Reports> | undefined;
 
   readonly #processes = new Map<string, Kept>();
-  readonly #held = new Map<string, Held>();
+  readonly #held = new ChurnMap<string, Held>();
   readonly #abandoned = new Set<string>();
   #replyBytes = 0;
   #serial = 0;
@@ -95,7 +96,7 @@ export class Keeper {
   /** The part of the account that holds no definition, and so may be written to a file. */
   giveHeld(report: Send<Reports>): void {
     report("keeper", this.id, String(process.pid));
-    for (const [id, held] of this.#held) {
+    for (const [id, held] of this.#held.entries()) {
       report("held", held.process, id, held.note, held.request);
       this.#reportOutcome(id, held, report);
     }
@@ -131,10 +132,10 @@ export class Keeper {
   }
 
   #onLine(process: string, kept: Kept, line: string): void {
-    const id = line.trimStart().startsWith("{") ? memberText(line, "id") : undefined;
+    const usualReply = USUAL_REPLY.test(line);
+    const id = (usualReply ? idAtTheEnds(line) : undefined) ?? idOf(line);
     if (id === undefined) return this.report?.("message", process, line);
 
-    const usualReply = USUAL_REPLY.test(line);
     if (!usualReply && memberText(line, "method") !== undefined) {
       if (kept.questions.size >= MAX_OPEN_QUESTIONS) return;
       const serial = String(++this.#serial);
@@ -161,7 +162,7 @@ export class Keeper {
       this.report("exited", process, kept.exit);
       this.#processes.delete(process);
     }
-    for (const [id, held] of this.#held) {
+    for (const [id, held] of this.#held.entries()) {
       if (held.process !== process || held.outcome) continue;
       held.outcome = "lost";
       this.report?.("lost", id);
@@ -186,6 +187,10 @@ export class Keeper {
     this.#reading = reading;
     for (const { child } of this.#processes.values()) child?.setReading(reading);
   }
+}
+
+function idOf(line: string): string | undefined {
+  return line.trimStart().startsWith("{") ? memberText(line, "id") : undefined;
 }
 
 /** A log line that quotes a request's id is no reply to it. */

@@ -90,10 +90,10 @@ export function dispatch<L extends Lines>(line: string, handlers: Handlers<L>): 
   if (!Object.hasOwn(handlers, kind)) return;
   const handler = handlers[kind] as (...fields: string[]) => void;
   const fields: string[] = [];
-  while (fields.length < handler.length) {
+  for (let missing = handler.length; missing > 0; missing--) {
     if (end === -1) return;
     const start = end + 1;
-    end = fields.length === handler.length - 1 ? line.length : line.indexOf("\t", start);
+    end = missing === 1 ? line.length : line.indexOf("\t", start);
     if (end === -1) return;
     fields.push(line.slice(start, end));
   }

@@ -47,7 +47,7 @@ export class CallEngine
   }
 
   get unfinished(): CallRecord[] {
-    return [...this.journal.live.values()].filter((call) => !hasEnded(call.state));
+    return this.journal.live.values().filter((call) => !hasEnded(call.state));
   }
 
   /** Takes a call in. It is new, or an earlier daemon left it unfinished. */

@@ -148,7 +148,7 @@ export class Inbox {
 
   async #allJournaled(): Promise<void> {
     await Promise.all(
-      [...this.#engine.journal.live.values()].flatMap((call) => call.settling ?? []),
+      this.#engine.journal.live.values().flatMap((call) => call.settling ?? []),
     );
     await this.#ports.db.synced();
   }

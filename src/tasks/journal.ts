@@ -1,4 +1,5 @@
 import { fromBytes, toBytes } from "../common/bytes.ts";
+import { ChurnMap } from "../common/churn-map.ts";
 import { parseJson, stringifyJson } from "../common/json.ts";
 import { RawJson } from "../common/raw-json.ts";
 import { type CallRow, CallRows } from "../store/call-rows.ts";
@@ -18,7 +19,7 @@ const MAX_CACHED_ORIGINS = 10_000;
 export class Journal implements Change {
   readonly rows: CallRows;
   /** Unfinished calls, and ended ones until they are stored. */
-  readonly live = new Map<string, CallRecord>();
+  readonly live = new ChurnMap<string, CallRecord>();
 
   readonly #db: Database;
   readonly #release: (wireIds: string[]) => void;
