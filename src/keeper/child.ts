@@ -7,6 +7,7 @@ import { processInfo } from "../common/processes.ts";
 import { idAtTheEnds } from "../common/json-scan.ts";
 import { endGroups, MARKER } from "./groups.ts";
 import { EOF_GRACE_MS, type Exit, type Launch, REPLY_TOO_LARGE } from "./protocol.ts";
+import { Vigil } from "./vigil.ts";
 
 /** More than the daemon lets one server have unfinished; only cancelled requests can add up to it. */
 const MAX_UNREAD_BYTES = 400 * MIB;
@@ -31,6 +32,7 @@ export class Child {
   readonly #process: ChildProcessWithoutNullStreams;
   readonly #stdin: LineWriter;
   readonly #listener: ChildListener;
+  readonly #vigil = new Vigil();
   #onStopDue = (): void => {};
   #tail: string[] = [];
   #tailBytes = 0;
@@ -59,6 +61,7 @@ export class Child {
       maxBytes: STDERR_LINE_BYTES,
       onOversized: (head) => this.#onStderr(`${head} [cut]`),
     });
+    stdout.on("data", () => this.#vigil.heard());
     // A server that closed its output can never reply again.
     stdout.on("end", () => this.stop());
     this.ended = this.#live(id);
@@ -70,7 +73,9 @@ export class Child {
   }
 
   write(line: string): void {
-    if (this.accepting) this.#stdin.write(line);
+    if (!this.accepting) return;
+    this.#stdin.write(line);
+    this.#vigil.wrote();
   }
 
   setReading(reading: boolean): void {
