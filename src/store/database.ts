@@ -17,7 +17,7 @@ export interface Change {
   settled(committed: boolean): boolean;
 }
 
-const TRAIL_MS = 5;
+const TRAIL_MS = 10;
 const RETRY_MS = 1000;
 
 class Batch {

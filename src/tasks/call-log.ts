@@ -1,7 +1,7 @@
 import type { Logger } from "../common/logger.ts";
 import type { CallRecord } from "./record.ts";
 
-const DELAY_MS = 5;
+const DELAY_MS = 20;
 /** A flood of completed calls would otherwise rotate everything else out of the log in seconds. */
 const COMPLETED_PER_SECOND = 1000;
 

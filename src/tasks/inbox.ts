@@ -147,9 +147,7 @@ export class Inbox {
   }
 
   async #allJournaled(): Promise<void> {
-    await Promise.all(
-      this.#engine.journal.live.values().flatMap((call) => call.settling ?? []),
-    );
+    await Promise.all(this.#engine.journal.live.values().flatMap((call) => call.settling ?? []));
     await this.#ports.db.synced();
   }
 

@@ -16,14 +16,14 @@ const RESULT = ["result"];
 
 /** Undefined for text that is no JSON, such as a reply with a log line in its middle. */
 export function readReply(message: Bytes, call: CallRecord): Reply | undefined {
+  const { start, end, depth } = scan(message, RESULT);
+  if (depth > MAX_JSON_DEPTH) return errorReply(TOO_DEEP, call);
   let undecoded: unknown;
   try {
     undecoded = (JSON.parse(message) as JsonObject).result;
   } catch {
     return undefined;
   }
-  const { start, end, depth } = scan(message, RESULT);
-  if (depth > MAX_JSON_DEPTH) return errorReply(TOO_DEEP, call);
   const raw = RawJson.within(message.slice(start, end).trim() as Bytes);
   // An ordinary result is passed on without ever being decoded.
   if (
