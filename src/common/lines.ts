@@ -94,16 +94,26 @@ export class LineWriter {
     return this.#stream.writableLength + this.#pending.length;
   }
 
-  write(line: string): void {
-    if (this.#pending === "") process.nextTick(this.flush);
-    this.#pending += `${line}\n`;
-    if (++this.#lines >= BURST_LINES || this.#pending.length > BURST_BYTES) this.flush();
+  /** `rest` continues the line. Given apart, a large one is not first copied into it. */
+  write(line: string, rest = ""): void {
+    if (this.#lines++ === 0) process.nextTick(this.flush);
+    if (line.length + rest.length > BURST_BYTES) {
+      for (const part of [this.#pending, line, rest]) this.#send(part);
+      this.#pending = "\n";
+    } else {
+      this.#pending += `${line}${rest}\n`;
+    }
+    if (this.#lines >= BURST_LINES || this.#pending.length > BURST_BYTES) this.flush();
   }
 
   readonly flush = (): void => {
     const text = this.#pending;
     this.#pending = "";
     this.#lines = 0;
-    if (text !== "" && this.#stream.writable) this.#stream.write(text, this.#encoding);
+    this.#send(text);
   };
+
+  #send(text: string): void {
+    if (text !== "" && this.#stream.writable) this.#stream.write(text, this.#encoding);
+  }
 }

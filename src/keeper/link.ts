@@ -64,7 +64,7 @@ export class KeeperLink {
   private constructor(socket: Socket) {
     this.#socket = socket;
     this.#writer = new LineWriter(socket, "bytes");
-    this.send = sender<Commands>((line) => this.#writer.write(line));
+    this.send = sender<Commands>((head, last) => this.#writer.write(head, last));
     this.closed = new Promise((resolve) => socket.once("close", () => resolve()));
     this.#attached = new Promise((resolve) => {
       const greeting = {

@@ -20,8 +20,8 @@ let graceTimer = setTimeout(() => process.exit(0), FIRST_ATTACH_MS);
 
 function serve(socket: Socket): void {
   const writer = new LineWriter(socket, "bytes");
-  const report = sender<Reports>((line) => {
-    writer.write(line);
+  const report = sender<Reports>((head, last) => {
+    writer.write(head, last);
     if (writer.backlog > CONGESTED_BYTES) keeper.setCongested(true);
   });
   const attach = (): void => {
@@ -66,7 +66,7 @@ async function leave(): Promise<void> {
 function writeHandover(): void {
   const file = join(home.stateDir, HANDOVER_FILE);
   const fd = openSync(`${file}.tmp`, "w", 0o600);
-  keeper.giveHeld(sender<Reports>((line) => writeFileSync(fd, `${line}\n`, "latin1")));
+  keeper.giveHeld(sender<Reports>((head, last) => writeFileSync(fd, `${head}${last}\n`, "latin1")));
   fsyncSync(fd);
   closeSync(fd);
   renameSync(`${file}.tmp`, file);

@@ -75,11 +75,16 @@ export type Send<L extends Lines> = <Kind extends keyof L & string>(
   ...fields: L[Kind]
 ) => void;
 
-export function sender<L extends Lines>(write: (line: string) => void): Send<L> {
+/** `write` gets a line in two parts, as its last field can be large. */
+export function sender<L extends Lines>(write: (head: string, last: string) => void): Send<L> {
   return (kind, ...fields) => {
-    let line: string = kind;
-    for (const field of fields) line += `\t${field}`;
-    write(line);
+    let head = "";
+    let last: string = kind;
+    for (const field of fields) {
+      head += `${last}\t`;
+      last = field;
+    }
+    write(head, last);
   };
 }
 

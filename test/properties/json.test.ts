@@ -104,7 +104,8 @@ test("lines are the same however the bytes are cut, and an oversized one spoils 
 test("the keeper's lines carry any message, and one of a later version is ignored", () => {
   const property = fc.property(awkward, (message) => {
     const heard = [];
-    const send = sender((line) => dispatch(line, { write: (id, text) => heard.push([id, text]) }));
+    const handlers = { write: (id, text) => heard.push([id, text]) };
+    const send = sender((head, last) => dispatch(head + last, handlers));
     send("write", "p1", message);
     send("invented-later", "p1", message);
     expect(heard).toEqual([["p1", message]]);
