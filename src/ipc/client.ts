@@ -3,7 +3,7 @@ import { type Environment, pickVariables } from "../common/environment.ts";
 import { codeOf, UserError } from "../common/errors.ts";
 import { type Home, locateHome } from "../common/home.ts";
 import { newCallId, newId } from "../common/ids.ts";
-import { Channel } from "./channel.ts";
+import { Channel, type Codec } from "./channel.ts";
 import type { MethodName, Params, Result } from "./methods/index.ts";
 import { reachDaemon, waitForDaemon } from "./reach.ts";
 import type { Event } from "./shapes/event.ts";
@@ -37,6 +37,9 @@ export class Client extends EventEmitter<{ connected: []; disconnected: [] }> {
   readonly home: Home;
   /** What the daemon said when the session was last opened. */
   session: Result<"session.open"> | undefined;
+
+  /** For a client that passes payloads on without reading them, as the gateway does. */
+  protected readonly codec: Codec | undefined;
 
   readonly #context: Params<"session.open">;
   readonly #launch: { start: boolean; daemonEnv: Environment };
@@ -118,10 +121,14 @@ export class Client extends EventEmitter<{ connected: []; disconnected: [] }> {
     for (let tries = 1; ; tries++) {
       const holdBackMs = this.#successorDueAt - performance.now();
       const socket = await reachDaemon(this.home, { ...this.#launch, holdBackMs, signal });
-      const channel: Channel = new Channel(socket, {
-        notification: (method, params) => this.#notified(method, params),
-        closed: () => this.#lost(channel),
-      });
+      const channel: Channel = new Channel(
+        socket,
+        {
+          notification: (method, params) => this.#notified(method, params),
+          closed: () => this.#lost(channel),
+        },
+        this.codec,
+      );
       try {
         this.#stopped = false;
         this.session = (await channel.request(
