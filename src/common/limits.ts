@@ -1,4 +1,5 @@
 export const MIB = 1024 * 1024;
+export const DAY_MS = 86_400_000;
 
 /** One message, on the socket or from a server. */
 export const MAX_MESSAGE_BYTES = 128 * MIB;

@@ -3,14 +3,14 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createAuth } from "../auth/index.ts";
 import type { Home } from "../common/home.ts";
-import { MIB } from "../common/limits.ts";
+import { DAY_MS, MIB } from "../common/limits.ts";
 import type { Redactor } from "../common/redactor.ts";
+import { positiveSetting } from "../common/setting.ts";
 import { Config } from "../config/config.ts";
 import { ConfigEditor } from "../config/editor.ts";
 import { Resolver } from "../config/resolver.ts";
 import { createPlugins } from "../plugins/index.ts";
 import { Database } from "../store/database.ts";
-import { DAY_MS } from "../store/facts.ts";
 import { Supervisor } from "../supervisor/supervisor.ts";
 import { Calls } from "../tasks/calls.ts";
 import { createUndo } from "../undo/index.ts";
@@ -27,8 +27,8 @@ import type { Session } from "./session.ts";
 export function assemble(home: Home, logs: Logs, redactor: Redactor): Services {
   const { log } = logs;
   const retention = {
-    maxAgeMs: positive(process.env.MCPKEEP_JOURNAL_MAX_DAYS, 30) * DAY_MS,
-    maxBytes: positive(process.env.MCPKEEP_JOURNAL_MAX_MB, 1024) * MIB,
+    maxAgeMs: positiveSetting("MCPKEEP_JOURNAL_MAX_DAYS", 30) * DAY_MS,
+    maxBytes: positiveSetting("MCPKEEP_JOURNAL_MAX_MB", 1024) * MIB,
   };
   const db = new Database(join(home.stateDir, "journal.db"), retention, log);
   const auth = createAuth({ home, log, redactor });
@@ -81,9 +81,6 @@ export function assemble(home: Home, logs: Logs, redactor: Redactor): Services {
     sessions,
   };
 }
-
-const positive = (setting: string | undefined, fallback: number): number =>
-  Number(setting) > 0 ? Number(setting) : fallback;
 
 /** Kept apart from the journal, so that a copy of that lets nobody test guesses at a secret. */
 function identityKey(home: Home): Buffer {

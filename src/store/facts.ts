@@ -2,8 +2,6 @@ import { parseJson, stringifyJson } from "../common/json.ts";
 import type { Change, Database } from "./database.ts";
 import type { Write } from "./schema.ts";
 
-export const DAY_MS = 86_400_000;
-
 /** A small persistent map in the journal. A write is readable at once and stored right after. */
 export class Facts<Value> implements Change {
   readonly #db: Database;

@@ -1,4 +1,5 @@
 import type { DatabaseSyncInstance } from "@photostructure/sqlite";
+import { MIB } from "../common/limits.ts";
 import { scalar } from "./sqlite.ts";
 
 export interface Retention {
@@ -8,7 +9,7 @@ export interface Retention {
 
 // One step is short, because calls that change things wait for the writer.
 const STEP_ROWS = 2000;
-const STEP_BYTES = 16 * 1024 * 1024;
+const STEP_BYTES = 16 * MIB;
 
 interface Candidate {
   seq: number;

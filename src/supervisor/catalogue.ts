@@ -1,7 +1,8 @@
 import { stringifyJson } from "../common/json.ts";
+import { DAY_MS } from "../common/limits.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
 import type { Database } from "../store/database.ts";
-import { DAY_MS, Facts } from "../store/facts.ts";
+import { Facts } from "../store/facts.ts";
 import { type List, LIST_NAMES, type ListName } from "./lists.ts";
 
 type Contents = { instructions?: string } & { [Name in ListName]?: List<Name> };

@@ -1,12 +1,12 @@
 import { messageOf, UserError } from "../common/errors.ts";
 import type { Fetch } from "../common/http.ts";
 import { newId } from "../common/ids.ts";
-import { MAX_TIMER_MS } from "../common/limits.ts";
+import { DAY_MS, MAX_TIMER_MS } from "../common/limits.ts";
 import type { Logger } from "../common/logger.ts";
 import type { HttpLaunch, ResolvedServer, StdioLaunch } from "../config/model.ts";
 import type { Era } from "../ipc/shapes/server.ts";
 import type { Database } from "../store/database.ts";
-import { DAY_MS, Facts } from "../store/facts.ts";
+import { Facts } from "../store/facts.ts";
 import { Connection } from "./connection.ts";
 import { exited, seeLogs } from "./errors.ts";
 import { serverFetch } from "./http-fetch.ts";

@@ -2,9 +2,9 @@
 import { type Bytes, toBytes } from "../common/bytes.ts";
 import { stringifyJson } from "../common/json.ts";
 import { memberText } from "../common/json-scan.ts";
+import { DAY_MS } from "../common/limits.ts";
 import { RawJson } from "../common/raw-json.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
-import { DAY_MS } from "../store/facts.ts";
 import type { Connection } from "../supervisor/connection.ts";
 import { paramHeaders } from "../supervisor/param-headers.ts";
 import type { Origin } from "./origin.ts";

@@ -1,7 +1,8 @@
 import type { RawJson } from "../common/raw-json.ts";
 import type { Database } from "../store/database.ts";
-import { DAY_MS, Facts } from "../store/facts.ts";
+import { Facts } from "../store/facts.ts";
 import { digestOf } from "../common/digest.ts";
+import { DAY_MS } from "../common/limits.ts";
 import type { Journal } from "./journal.ts";
 import type { Origin } from "./origin.ts";
 import type { CallRecord } from "./record.ts";
