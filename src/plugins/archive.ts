@@ -76,8 +76,11 @@ export class Archive {
         files.length = 0;
         return Promise.allSettled(writers);
       });
-      for (const member of this.#members)
-        if (member.kind === "link") await symlink(member.target, join(folder, member.path));
+      for (const member of this.#members) {
+        if (member.kind !== "link") continue;
+        await symlink(member.target, join(folder, member.path));
+        await markShipped(join(folder, member.path));
+      }
     };
     await this.#explained(writeAll());
   }

@@ -1,15 +1,15 @@
 // Many servers keep their data beside their code. An update must not lose it.
 import { lstatSync } from "node:fs";
-import { link, lstat, mkdir, readdir, utimes } from "node:fs/promises";
+import { link, lstat, lutimes, mkdir, readdir, readlink, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { isMissing } from "../config/text-file.ts";
 
-/** The time that every unpacked file is given. A file with any other was written by the plugin. */
+/** The time that every unpacked file and link is given. One with any other was written by the plugin. */
 const SHIPPED = new Date("2000-01-01T00:00:00Z");
 /** What runtimes build for one version's code. */
 const CACHES = new Set([".venv", "__pycache__", "node_modules"]);
 
-export const markShipped = (file: string): Promise<void> => utimes(file, SHIPPED, SHIPPED);
+export const markShipped = (file: string): Promise<void> => lutimes(file, SHIPPED, SHIPPED);
 
 /**
  * As hard links, so that what a call still writes to them on the old version is kept too. Where the
@@ -28,9 +28,9 @@ export async function carryOwnFiles(from: string, to: string): Promise<void> {
     const carry = async (): Promise<void> => {
       if ((await lstat(source)).mtime.getTime() === SHIPPED.getTime()) return;
       await mkdir(to, { recursive: true, mode: 0o700 });
-      await link(source, target);
+      await (found.isFile() ? link(source, target) : symlink(await readlink(source), target));
     };
-    if (found.isFile()) await carry().catch(passOver);
+    if (found.isFile() || found.isSymbolicLink()) await carry().catch(passOver);
     else if (found.isDirectory() && !CACHES.has(found.name)) await carryOwnFiles(source, target);
   }
 }

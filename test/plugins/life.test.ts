@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../fixtures/servers/index.ts";
-import { option, rig } from "./bundles.ts";
+import { link, option, rig } from "./bundles.ts";
 
 test.each([
   { change: "an update", daemonDies: false },
@@ -86,13 +86,15 @@ test.each(["user", "workspace"])(
 
 test("what a plugin wrote into its folder lasts through updates, and its old code does not", async () => {
   const { box, signed, install } = await rig();
-  const first = await install(await signed({}, { "old.js": "" }));
+  const first = await install(await signed({}, { "old.js": "", "old-link": link("old.js") }));
   const write = (path) => box.write(relative(box.root, join(first.folder, path)), "written");
   for (const path of ["data/notes.db", "edition.txt", "log/1", ".venv/bin/python"]) write(path);
+  symlinkSync("data/notes.db", join(first.folder, "current"));
 
   await install(await signed({ version: "2.0.0" }, { log: "now a file" }));
   const { folder } = await install(await signed({ version: "3.0.0" }));
   expect(readdirSync(folder).sort()).toEqual([
+    "current",
     "data",
     "edition.txt",
     "edition.txt.old-1",
@@ -100,7 +102,7 @@ test("what a plugin wrote into its folder lasts through updates, and its old cod
     "manifest.json",
     "server.mjs",
   ]);
-  for (const path of ["data/notes.db", "edition.txt.old-1", "log.old-1/1"])
+  for (const path of ["current", "data/notes.db", "edition.txt.old-1", "log.old-1/1"])
     expect(readFileSync(join(folder, path), "utf8")).toBe("written");
   expect(readFileSync(join(folder, "edition.txt"), "utf8")).toBe("3.0.0");
 });
