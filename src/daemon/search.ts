@@ -6,7 +6,7 @@ const MAX_INDEXES = 4;
 
 /** Searches with one index for each set of tools that callers have, keeping the latest few. */
 export class Search {
-  readonly #indexes = new Map<string, ToolIndex>();
+  readonly #indexes = new Map<string, Promise<ToolIndex>>();
   readonly #numbers = new WeakMap<object, number>();
   #count = 0;
 
@@ -17,12 +17,12 @@ export class Search {
   ): Promise<Result<"tools.search">> {
     const filled = lists.filter(({ items }) => items.length > 0);
     const key = filled.map(({ items }) => this.#numberOf(items)).join();
-    const index = this.#indexes.get(key) ?? (await build(filled));
+    const index = this.#indexes.get(key) ?? build(filled);
     this.#indexes.delete(key);
     this.#indexes.set(key, index);
     const [oldest = ""] = this.#indexes.keys();
     if (this.#indexes.size > MAX_INDEXES) this.#indexes.delete(oldest);
-    return { tools: index.search(query, limit) };
+    return { tools: (await index).search(query, limit) };
   }
 
   #numberOf(tools: object): number {
@@ -33,7 +33,7 @@ export class Search {
 
 async function build(lists: Listing<"tools">["lists"]): Promise<ToolIndex> {
   const { ToolIndex } = await import("../search/tool-index.ts");
-  return new ToolIndex(
+  return ToolIndex.build(
     lists.map(({ target: { server, instance }, items }) => ({
       id: server.id,
       displayName: server.entry.displayName,

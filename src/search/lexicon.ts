@@ -8,8 +8,8 @@ const MAX_GUESSES = 8;
 export class Lexicon {
   readonly #byInitial = new Map<string, Set<string>>();
 
-  constructor(terms: Iterable<string>) {
-    for (const term of terms) this.#byInitial.set(term.charAt(0), this.#neighbours(term).add(term));
+  add(term: string): void {
+    this.#byInitial.set(term.charAt(0), this.#neighbours(term).add(term));
   }
 
   has(term: string): boolean {

@@ -1,6 +1,6 @@
 import { isWithin } from "./lexicon.ts";
 
-export interface ToolName {
+interface ToolName {
   server: string;
   name: string;
 }
@@ -10,18 +10,16 @@ const COMPOUND = /\w[_./-]+\w|[a-z][A-Z]/;
 
 /** Finds tools by name, bare or behind their server's. Tools are numbered in the order given. */
 export class NameIndex {
-  readonly #tools: readonly ToolName[];
+  readonly #tools: ToolName[] = [];
   readonly #byLetters = new Map<string, number[]>();
 
-  constructor(tools: readonly ToolName[]) {
-    this.#tools = tools;
-    tools.forEach(({ server, name }, tool) => {
-      for (const key of [lettersOf(name), lettersOf(server + name)]) {
-        const named = this.#byLetters.get(key);
-        if (named) named.push(tool);
-        else this.#byLetters.set(key, [tool]);
-      }
-    });
+  add({ server, name }: ToolName): void {
+    const tool = this.#tools.push({ server, name }) - 1;
+    for (const key of [lettersOf(name), lettersOf(server + name)]) {
+      const named = this.#byLetters.get(key);
+      if (named) named.push(tool);
+      else this.#byLetters.set(key, [tool]);
+    }
   }
 
   /** The tools that the query names, each with a rank: the higher, the surer. */

@@ -17,10 +17,6 @@ export class Postings {
     list.strengths.push(strength);
   }
 
-  terms(): Iterable<string> {
-    return this.#lists.keys();
-  }
-
   /** BM25's inverse document frequency. */
   rarity(term: string): number {
     const count = this.#lists.get(term)?.documents.length ?? 0;

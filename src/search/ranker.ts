@@ -1,5 +1,6 @@
 import type { AnalyzedTool } from "./analysis.ts";
 import { Lexicon } from "./lexicon.ts";
+import { paced } from "./pace.ts";
 import { Postings } from "./postings.ts";
 import type { Concept } from "./query.ts";
 
@@ -18,19 +19,26 @@ const COVERAGE_BONUS = 0.3;
 
 /** Scores tools, numbered in the order given, against what a query asks for. */
 export class Ranker {
-  readonly lexicon: Lexicon;
+  readonly lexicon = new Lexicon();
   readonly #tools: { server: number; nameTerms: string[] }[] = [];
   readonly #toolPostings: Postings;
   readonly #serverPostings: Postings;
 
-  constructor(servers: readonly AnalyzedServer[]) {
+  private constructor(servers: readonly AnalyzedServer[]) {
     this.#toolPostings = new Postings(servers.reduce((sum, { tools }) => sum + tools.length, 0));
     this.#serverPostings = new Postings(servers.length);
-    servers.forEach((server, at) => {
-      for (const tool of server.tools) this.#addTool(tool, at, server.nameTerms);
-      for (const [term, strength] of topicsOf(server)) this.#serverPostings.add(at, term, strength);
-    });
-    this.lexicon = new Lexicon(this.#serverPostings.terms());
+  }
+
+  static async build(servers: readonly AnalyzedServer[]): Promise<Ranker> {
+    const ranker = new Ranker(servers);
+    for (const [at, server] of servers.entries()) {
+      await paced(server.tools, (tool) => ranker.#addTool(tool, at, server.nameTerms));
+      await paced(await topicsOf(server), ([term, strength]) => {
+        ranker.#serverPostings.add(at, term, strength);
+        ranker.lexicon.add(term);
+      });
+    }
+    return ranker;
   }
 
   /** The scores of the `count` best tools, and of the `also` ones however they do. */
@@ -92,13 +100,17 @@ export class Ranker {
 }
 
 /** What a server is about: its name, its instructions, and the terms that run through its tools. */
-function topicsOf({ nameTerms, instructionTerms, tools }: AnalyzedServer): Map<string, number> {
+async function topicsOf({
+  nameTerms,
+  instructionTerms,
+  tools,
+}: AnalyzedServer): Promise<Map<string, number>> {
   // The summed strength at which a term is half a topic: a large server needs more mentions.
   const half = 0.5 + tools.length / 5;
   const topics = new Map(Array.from(instructionTerms, (term) => [term, half / 2]));
-  for (const { terms, strengths } of tools) {
+  await paced(tools, ({ terms, strengths }) => {
     terms.forEach((term, at) => topics.set(term, (topics.get(term) ?? 0) + strengths[at]!));
-  }
+  });
   for (const [term, sum] of topics) topics.set(term, sum / (sum + half));
   for (const term of nameTerms) topics.set(term, 1);
   return topics;

@@ -1,5 +1,6 @@
 import { type AnalyzedTool, Analyzer, type SearchableTool } from "./analysis.ts";
 import { NameIndex } from "./names.ts";
+import { paced } from "./pace.ts";
 import { conceptsOf } from "./query.ts";
 import { type AnalyzedServer, Ranker } from "./ranker.ts";
 
@@ -29,19 +30,26 @@ const analyses = new WeakMap<readonly SearchableTool[], AnalyzedTool[]>();
 /** Ranked search over a fixed set of tools. */
 export class ToolIndex {
   readonly #tools: FoundTool[] = [];
-  readonly #names: NameIndex;
+  readonly #names = new NameIndex();
   readonly #ranker: Ranker;
 
-  constructor(servers: readonly SearchableServer[]) {
+  private constructor(ranker: Ranker) {
+    this.#ranker = ranker;
+  }
+
+  /** The process goes on with its other work meanwhile. */
+  static async build(servers: readonly SearchableServer[]): Promise<ToolIndex> {
     const analyzer = new Analyzer();
-    const analyzed = servers.map((server) => analyzeServer(server, analyzer));
-    servers.forEach(({ id }, at) => {
-      for (const { name, summary } of analyzed[at]!.tools) {
-        this.#tools.push({ server: id, name, description: summary });
-      }
-    });
-    this.#names = new NameIndex(this.#tools);
-    this.#ranker = new Ranker(analyzed);
+    const analyzed: AnalyzedServer[] = [];
+    for (const server of servers) analyzed.push(await analyzeServer(server, analyzer));
+    const index = new ToolIndex(await Ranker.build(analyzed));
+    for (const [at, { id }] of servers.entries()) {
+      await paced(analyzed[at]!.tools, ({ name, summary }) => {
+        index.#tools.push({ server: id, name, description: summary });
+        index.#names.add({ server: id, name });
+      });
+    }
+    return index;
   }
 
   /** The best tools first: those that the query names, then those that it describes. */
@@ -63,9 +71,13 @@ export class ToolIndex {
   }
 }
 
-function analyzeServer(server: SearchableServer, analyzer: Analyzer): AnalyzedServer {
+async function analyzeServer(
+  server: SearchableServer,
+  analyzer: Analyzer,
+): Promise<AnalyzedServer> {
   const { id, displayName = "", instructions = "" } = server;
-  const tools = analyses.get(server.tools) ?? server.tools.map((tool) => analyzer.analyze(tool));
+  const tools = analyses.get(server.tools) ?? [];
+  if (tools.length === 0) await paced(server.tools, (tool) => tools.push(analyzer.analyze(tool)));
   analyses.set(server.tools, tools);
   return {
     nameTerms: new Set(analyzer.terms(`${id} ${displayName}`)),

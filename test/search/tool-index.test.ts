@@ -3,10 +3,10 @@ import { describe, expect, test } from "vitest";
 import { ToolIndex } from "../../src/search/tool-index.ts";
 import { catalogue, tool } from "./catalogue.ts";
 
-const index = new ToolIndex(catalogue);
+const index = await ToolIndex.build(catalogue);
 const find = (query, within = index, limit = 5) =>
   within.search(query, limit).map(({ server, name }) => `${server}.${name}`);
-const indexOf = (...tools) => new ToolIndex([{ id: "s", tools }]);
+const indexOf = (...tools) => ToolIndex.build([{ id: "s", tools }]);
 
 describe("the first result", () => {
   test.each([
@@ -39,8 +39,8 @@ describe("the first result", () => {
     expect(find(query)[0]).toBe(expected);
   });
 
-  test("is the tool with the query's own word, not a rarer synonym", () => {
-    const within = indexOf(
+  test("is the tool with the query's own word, not a rarer synonym", async () => {
+    const within = await indexOf(
       tool("erase_row"),
       tool("delete_row"),
       tool("delete_a"),
@@ -49,10 +49,10 @@ describe("the first result", () => {
     expect(find("delete a row", within)[0]).toBe("s.delete_row");
   });
 
-  test("is the tool named exactly, however like it the others are", () => {
+  test("is the tool named exactly, however like it the others are", async () => {
     const names = ["read_file", "read.file", "readFile", "read file", "the", "+"];
     const servers = ["a", "b"].map((id) => ({ id, tools: names.map((name) => tool(name)) }));
-    const within = new ToolIndex(servers);
+    const within = await ToolIndex.build(servers);
     for (const name of names) {
       expect(find(name, within, 2)).toEqual([`a.${name}`, `b.${name}`]);
       expect(find(`b.${name}`, within, 1)).toEqual([`b.${name}`]);
@@ -74,18 +74,18 @@ describe("results", () => {
     expect(find("fastmail")).toEqual(["mail.send_email", "mail.search", "mail.set_flag"]);
   });
 
-  test("fill the limit, with equals in the catalogue's order", () => {
+  test("fill the limit, with equals in the catalogue's order", async () => {
     const tools = Array.from({ length: 300 }, (_, n) => tool(`t${n}`, "Ping a host."));
-    expect(find("ping", indexOf(...tools), 150)).toEqual(
+    expect(find("ping", await indexOf(...tools), 150)).toEqual(
       tools.slice(0, 150).map(({ name }) => `s.${name}`),
     );
   });
 
-  test("come only from the index's own servers, when tools are shared with another", () => {
-    const renamed = new ToolIndex([{ id: "disk", tools: catalogue[0].tools }]);
+  test("come only from the index's own servers, when tools are shared with another", async () => {
+    const renamed = await ToolIndex.build([{ id: "disk", tools: catalogue[0].tools }]);
     expect(find("delete", renamed)).toEqual(["disk.delete_file"]);
     expect(find("send_email", renamed)).toEqual([]);
-    expect(find("delete", new ToolIndex([]))).toEqual([]);
+    expect(find("delete", await ToolIndex.build([]))).toEqual([]);
   });
 
   test("are distinct and within the limit for any query", () => {
@@ -115,8 +115,8 @@ describe("a result's description", () => {
     ["control characters", "Rings\u0007\u001b the bell.", "Rings the bell."],
     ["an endless sentence", "words ".repeat(100), `${"words ".repeat(39).trim()}…`],
     ["endless emoji", "😀".repeat(200), `${"😀".repeat(119)}…`],
-  ])("is cut well from %s", (_what, description, expected) => {
-    expect(indexOf(tool("t", description)).search("t", 1)).toEqual([
+  ])("is cut well from %s", async (_what, description, expected) => {
+    expect((await indexOf(tool("t", description))).search("t", 1)).toEqual([
       { server: "s", name: "t", description: expected },
     ]);
   });
@@ -125,19 +125,40 @@ describe("a result's description", () => {
 describe("oversized input is read from its start", () => {
   const padding = "lorem ".repeat(1_000_000);
 
-  test("a description", () => {
-    const within = indexOf(tool("t", `walrus ${padding} penguin`));
+  test("a description", async () => {
+    const within = await indexOf(tool("t", `walrus ${padding} penguin`));
     expect([find("walrus", within), find("penguin", within)]).toEqual([["s.t"], []]);
   });
 
-  test("a schema", () => {
+  test("a schema", async () => {
     let nested: object = { description: "penguin" };
     for (let depth = 0; depth < 50_000; depth++) nested = { items: nested };
-    const within = indexOf(tool("t", "", { nested, walrus: { anyOf: [null, true] } }));
+    const within = await indexOf(tool("t", "", { nested, walrus: { anyOf: [null, true] } }));
     expect([find("walrus", within), find("penguin", within)]).toEqual([["s.t"], []]);
   });
 
   test("a query", () => {
     expect(find(`screenshot ${padding} email`)).toEqual(["browser.take_screenshot"]);
   });
+});
+
+test("other work goes on while the index of one large server is built", async () => {
+  const tools = Array.from({ length: 10_000 }, (_, n) => tool(`t${n}`, `Pings host number ${n}.`));
+  let read = 0;
+  const readByTurn = new Set();
+  const counted = tools.map((each) => ({
+    ...each,
+    get inputSchema() {
+      read++;
+      return each.inputSchema;
+    },
+  }));
+  let turn = setImmediate(function note() {
+    readByTurn.add(read);
+    turn = setImmediate(note);
+  });
+  const within = await indexOf(...counted);
+  clearImmediate(turn);
+  expect([...readByTurn].some((count) => count > 0 && count < tools.length)).toBe(true);
+  expect(find("t9999", within, 1)).toEqual(["s.t9999"]);
 });
