@@ -27,7 +27,7 @@ const CLIENTS = `\nClients: ${HOST_IDS.join(", ")}`;
 export function register(program: Command, context: Context): void {
   program
     .command("import")
-    .description("take over the servers of your other MCP clients")
+    .description("copy in the servers of your other MCP clients")
     .argument("[client|file]", "without one, every client that is found")
     .option("--dry-run", "show what would be added, and change nothing")
     .addOption(new Option("--as <client>", "read the file as this client would").choices(HOST_IDS))
