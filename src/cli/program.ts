@@ -15,7 +15,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or configuration, 3 waiting for
 an answer or an approval, 4 outcome unknown.`;
 
 /** The program with its global options, and no commands yet. */
-function createProgram(): Command {
+export function createProgram(): Command {
   return new Command("mcpkeep")
     .description("Keeps your MCP servers, their state and calls in flight alive for all agents.")
     .option("--json", "print the result as one line of JSON")
