@@ -1,7 +1,7 @@
-import { MIB } from "../common/limits.ts";
+import { DAY_MS, MIB } from "../common/limits.ts";
 import { positiveSetting } from "../common/setting.ts";
 
-export const MAX_AGE_MS = positiveSetting("MCPKEEP_UNDO_MAX_DAYS", 7) * 86_400_000;
+export const MAX_AGE_MS = positiveSetting("MCPKEEP_UNDO_MAX_DAYS", 7) * DAY_MS;
 export const MAX_TOTAL_BYTES = positiveSetting("MCPKEEP_UNDO_MAX_MB", 1024) * MIB;
 export const MAX_RECORDS = 10_000;
 
