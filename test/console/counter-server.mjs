@@ -43,6 +43,7 @@ serveStdio(() => {
   const server = new McpServer({ name: "counter", version: "1.0.0" });
   const tool = (name, ui, run, more) => server.registerTool(name, { _meta: { ui }, ...more }, run);
   tool("count", { resourceUri: URI }, () => text(`count ${++count}`));
+  tool("flood", { resourceUri: URI }, () => text("读".repeat(6 * 2 ** 20)));
   tool("bump", { visibility: ["app"] }, () => text(`count ${++count}`));
   tool("peek", { visibility: ["app"] }, () => text(`count ${count}`), {
     annotations: { readOnlyHint: true },

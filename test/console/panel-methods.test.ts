@@ -109,3 +109,10 @@ test("an agent pins only its own calls, and a pin outlives the daemon and its ca
   await person.request("board.unpin", { callId });
   await expect(person.request("panels.get", { callId })).rejects.toEqual(refusal("unknown_call"));
 });
+
+test("a call with more bytes than a pin holds is refused", async () => {
+  const person = await sandbox().define({ counter: counter() }).connect();
+  const { callId } = await person.request("tools.call", { server: "counter", tool: "flood" });
+  await expect(person.request("board.pin", { callId })).rejects.toEqual(refusal("too_large"));
+  expect((await person.request("board.list")).pins).toEqual([]);
+});

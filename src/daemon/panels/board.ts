@@ -20,7 +20,7 @@ interface Pinned {
 }
 
 const MAX_PINS = 100;
-const MAX_PAYLOAD_CHARS = 16 * MIB;
+const MAX_PAYLOAD_BYTES = 16 * MIB;
 
 export const payloadOf = ({ args, shown }: CallRecord): Payload => ({
   arguments: args.parse() as JsonObject,
@@ -57,8 +57,8 @@ export class Board {
         hint: "Unpin one first.",
       });
     }
-    if (call.args.text.length + (call.shown.result?.text.length ?? 0) > MAX_PAYLOAD_CHARS) {
-      const message = `A pinned call holds at most ${MAX_PAYLOAD_CHARS / MIB} MiB of arguments and result.`;
+    if (call.args.bytes.length + (call.shown.result?.bytes.length ?? 0) > MAX_PAYLOAD_BYTES) {
+      const message = `A pinned call holds at most ${MAX_PAYLOAD_BYTES / MIB} MiB of arguments and result.`;
       throw new UserError("too_large", message, { hint: "Pin a call that returns less." });
     }
     this.#pins.set(pin.callId, { pin, origin: call.origin.facts });
