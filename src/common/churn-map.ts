@@ -9,6 +9,10 @@ export class ChurnMap<Key, Value> {
   #map = new Map<Key, Value>();
   #deletions = 0;
 
+  get size(): number {
+    return this.#map.size;
+  }
+
   get(key: Key): Value | undefined {
     return this.#map.get(key);
   }
@@ -28,11 +32,12 @@ export class ChurnMap<Key, Value> {
     this.#deletions = 0;
   }
 
-  values(): Value[] {
-    return [...this.#map.values()];
+  /** Without a copy, for a loop that deletes nothing. */
+  [Symbol.iterator](): Iterator<[Key, Value]> {
+    return this.#map.entries();
   }
 
-  entries(): [Key, Value][] {
-    return [...this.#map];
+  values(): Value[] {
+    return [...this.#map.values()];
   }
 }

@@ -96,7 +96,7 @@ export class Keeper {
   /** The part of the account that holds no definition, and so may be written to a file. */
   giveHeld(report: Send<Reports>): void {
     report("keeper", this.id, String(process.pid));
-    for (const [id, held] of this.#held.entries()) {
+    for (const [id, held] of this.#held) {
       report("held", held.process, id, held.note, held.request);
       this.#reportOutcome(id, held, report);
     }
@@ -162,7 +162,7 @@ export class Keeper {
       this.report("exited", process, kept.exit);
       this.#processes.delete(process);
     }
-    for (const [id, held] of this.#held.entries()) {
+    for (const [id, held] of this.#held) {
       if (held.process !== process || held.outcome) continue;
       held.outcome = "lost";
       this.report?.("lost", id);
