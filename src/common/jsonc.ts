@@ -5,6 +5,8 @@ import { outlineOf } from "./jsonc-outline.ts";
 
 const MAX_DEPTH = 64;
 const OPTIONS = { allowTrailingComma: true, allowEmptyContent: true };
+/** A text that is no JSON at all has an error at every word, and none is worth keeping. */
+const UNHEARD: ParseError[] = Object.assign([], { push: () => 0 });
 
 const SYNTAX_ERRORS: Record<string, string> = {
   PropertyNameExpected: "A name in double quotes is missing.",
@@ -24,11 +26,12 @@ const SYNTAX_ERRORS: Record<string, string> = {
 /** JSON with comments, trailing commas and a byte order mark. Its messages quote no values. */
 export class JsoncDocument {
   readonly text: string;
-  /** Undefined for a blank file. For a broken one, as much as could be made out. */
-  readonly root: Node | undefined;
   /** The first thing that is wrong with the text, and its line. */
   readonly fault: string | undefined;
   readonly #plain: unknown;
+  #root: Node | undefined;
+  /** A broken text, until its tree is asked for. */
+  #broken: string | undefined;
   #lineStarts: number[] | undefined;
 
   /** A text that is known to be `valid`, as after an edit of ours, is not checked again. */
@@ -36,19 +39,22 @@ export class JsoncDocument {
     this.text = text;
     const source = text.replace(/^\uFEFF/, " ");
     if (!valid && !nestsDeeperThan(source, MAX_DEPTH)) this.#plain = plainJson(source);
-    if (valid || this.#plain !== undefined) {
-      this.root = outlineOf(source);
-      return;
-    }
-    const tooDeep = offsetPastDepth(source);
+    const { error, tooDeep } = valid || this.#plain !== undefined ? {} : faultsIn(source);
     if (tooDeep !== undefined) {
       this.fault = `line ${this.lineAt(tooDeep)}: It nests more than ${MAX_DEPTH} levels deep.`;
-      return;
+    } else if (error) {
+      this.fault = `line ${this.lineAt(error.offset)}: ${explain(error, text)}`;
+      this.#broken = source;
+    } else {
+      this.#root = outlineOf(source);
     }
-    const errors: ParseError[] = [];
-    this.root = parseTree(source, errors, OPTIONS);
-    if (errors[0])
-      this.fault = `line ${this.lineAt(errors[0].offset)}: ${explain(errors[0], text)}`;
+  }
+
+  /** Undefined for a blank file. For a broken one, as much as could be made out. */
+  get root(): Node | undefined {
+    if (this.#broken !== undefined) this.#root = parseTree(this.#broken, UNHEARD, OPTIONS);
+    this.#broken = undefined;
+    return this.#root;
   }
 
   /** The whole value, quickly. Unlike `valueAt`, it may round a number. */
@@ -79,12 +85,13 @@ export class JsoncDocument {
 
   /** One message for each name that an object below `node` holds twice. */
   duplicates(node: Node | undefined = this.root): string[] {
-    const lines = new Map<string, number>();
+    const offsets = new Map<string, number>();
     const messages: string[] = [];
-    for (const [key, value] of membersOf(node)) {
-      const [earlier, line] = [lines.get(key), this.lineAt(value.offset)];
-      lines.set(key, line);
-      if (earlier === undefined) continue;
+    for (const [key, { offset }] of membersOf(node)) {
+      const before = offsets.get(key);
+      offsets.set(key, offset);
+      if (before === undefined) continue;
+      const [earlier, line] = [this.lineAt(before), this.lineAt(offset)];
       messages.push(
         `line ${line}: ${JSON.stringify(key)} is also on line ${earlier}. The later one counts.`,
       );
@@ -127,12 +134,16 @@ function plainJson(text: string): unknown {
   }
 }
 
-function offsetPastDepth(text: string): number | undefined {
+/** The first error, and the offset at which the text nests too deep. It builds no tree. */
+function faultsIn(text: string): { error?: ParseError; tooDeep?: number } {
   let depth = 0;
-  let found: number | undefined;
+  const found: ReturnType<typeof faultsIn> = {};
+  const onError = (error: ParseError["error"], offset: number, length: number): void => {
+    found.error ??= { error, offset, length };
+  };
   const open = (offset: number): void => {
     if (++depth <= MAX_DEPTH) return;
-    found = offset;
+    found.tooDeep = offset;
     throw new RangeError("The parser recurses, so it must not go on.");
   };
   const close = (): void => {
@@ -141,11 +152,11 @@ function offsetPastDepth(text: string): number | undefined {
   try {
     visit(
       text,
-      { onObjectBegin: open, onArrayBegin: open, onObjectEnd: close, onArrayEnd: close },
+      { onObjectBegin: open, onArrayBegin: open, onObjectEnd: close, onArrayEnd: close, onError },
       OPTIONS,
     );
   } catch (error) {
-    if (found === undefined) throw error;
+    if (found.tooDeep === undefined) throw error;
   }
   return found;
 }

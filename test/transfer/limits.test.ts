@@ -36,3 +36,11 @@ test("a client's file that takes more memory than there is leaves the daemon ser
   expect((await client.request("daemon.status")).pid).toBe(pid);
   expect(readFileSync(file, "utf8") === text).toBe(true);
 });
+
+test("a large file that is cut off is explained under a small heap", async () => {
+  const box = sandbox();
+  const client = await cappedClient(box, 48);
+  const from = box.write("cut.json", `{"history":[\n${'{"display":"some words"},'.repeat(2e5)}`);
+  const { problems } = await client.request("config.import", { from });
+  expect(problems).toEqual([{ file: from, message: expect.stringMatching(/line 2.*cut off/) }]);
+});
