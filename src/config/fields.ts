@@ -52,3 +52,9 @@ export function fieldsOf(transport: Transport): (Field & { text: string })[] {
   });
   return fields;
 }
+
+/** The variables that an entry's headers come from by name, outside any `${...}`. */
+export function headerVariables(transport: Transport): string[] {
+  if (transport.type !== "http") return [];
+  return Object.values(transport.headersFromEnv).concat(transport.bearerTokenEnv ?? []);
+}

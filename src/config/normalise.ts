@@ -188,24 +188,21 @@ function httpFields({ bearerToken, ...fields }: JsonObject): JsonObject {
 
 /** People put the token itself where its variable's name goes, and names are never masked. */
 function requireVariableNames({ transport }: Entry): void {
-  const fields =
+  const fields: Record<string, string[]> =
     transport.type === "stdio"
       ? { envPassthrough: transport.envPassthrough }
       : {
           headersFromEnv: Object.values(transport.headersFromEnv),
-          bearerTokenEnv: [transport.bearerTokenEnv ?? "UNUSED"],
+          bearerTokenEnv: [transport.bearerTokenEnv ?? []].flat(),
         };
   for (const [field, names] of Object.entries(fields)) {
-    if (
-      names.every(
-        (name: string) =>
-          /^[A-Z_][A-Z\d_]*$/.test(name) || (/^[A-Za-z_]\w*$/.test(name) && !looksLikeKey(name)),
-      )
-    )
-      continue;
+    if (names.every(isVariableName)) continue;
     throw invalid(`"${field}" takes a variable's name, such as API_TOKEN, and not its value.`);
   }
 }
+
+const isVariableName = (name: string): boolean =>
+  /^[A-Z_][A-Z\d_]*$/.test(name) || (/^[A-Za-z_]\w*$/.test(name) && !looksLikeKey(name));
 
 export function httpUrl(text: string): URL | undefined {
   return /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : undefined;

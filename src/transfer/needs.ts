@@ -1,6 +1,6 @@
 // What the receiver of an export must supply.
 import { shellWord } from "../common/shell.ts";
-import { fieldsOf } from "../config/fields.ts";
+import { fieldsOf, headerVariables } from "../config/fields.ts";
 import { isDotPath } from "../config/folder.ts";
 import { isPath } from "../config/secret-signs.ts";
 import { parseTemplate, standsForItself } from "../config/variables.ts";
@@ -25,9 +25,7 @@ export function needsOf(servers: Map<string, Entry>): Needs {
 
 function needsOfEntry({ transport, undoPaths }: Entry): Need[] {
   const variables =
-    transport.type === "stdio"
-      ? transport.envPassthrough
-      : [...Object.values(transport.headersFromEnv), transport.bearerTokenEnv ?? []].flat();
+    transport.type === "stdio" ? transport.envPassthrough : headerVariables(transport);
   const inFields = fieldsOf(transport).flatMap(({ text, group }): Need[] => {
     const isLocal =
       isPath(text) || isDotPath(text) || /^\$\{(workspace|userHome)\w*\}\//.test(text);

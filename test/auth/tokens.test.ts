@@ -241,3 +241,18 @@ test("a refused API key is not taken for a missing login", async () => {
   const client = await box.define({ docs: { url, headers: { "X-Key": "wrong" } } }).connect();
   expect(await outcome(client, "docs")).toBe("unauthorized");
 });
+
+test("doctor names a login that has run out, before any call is refused for it", async () => {
+  const box = sandbox();
+  const issuer = await mockIssuer();
+  const { url } = await guardedServer(box, issuer);
+  const client = await box.define({ docs: { url } }).connect();
+  issuer.answers.push({ access_token: "short-lived", token_type: "Bearer", expires_in: 1 });
+  const { expiresAt } = await logIn(client, "docs");
+  await expect.poll(() => Date.now()).toBeGreaterThan(expiresAt);
+
+  const { findings } = await client.request("doctor.run");
+  expect(findings.filter(({ area }) => area === "logins")).toMatchObject([
+    { level: "error", message: "docs has a login that has expired." },
+  ]);
+});

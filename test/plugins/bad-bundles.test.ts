@@ -43,6 +43,7 @@ test("each kind of bad bundle is refused by its cause, and leaves what was there
     [await withFiles({ "lib/out": link("../..") }), /link "lib\/out".*outside/],
     [await withFiles({ here: link("."), out: link("here/..") }), /link "out".*outside/],
     [await withFiles({ "a/up": link(".."), "a/up/out": link("../..") }), /one path twice/],
+    [await withFiles({ ["p".repeat(60_000)]: "x" }), /paths is too long/],
     [huge, /limit of 512 MiB/],
     [await withManifest(" ".repeat(2 ** 20 + 1)), /limit of 1 MiB/],
     [await withManifest(undefined), /none at the top/],

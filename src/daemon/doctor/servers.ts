@@ -5,7 +5,7 @@ import type { Finding } from "../../common/finding.ts";
 import { shellWord } from "../../common/shell.ts";
 import { siteOf } from "../../auth/oauth.ts";
 import { findCommand } from "../../config/find-command.ts";
-import { fieldsOf } from "../../config/fields.ts";
+import { fieldsOf, headerVariables } from "../../config/fields.ts";
 import { loginEnvironment } from "../../config/login-environment.ts";
 import type { ConfiguredServer, ResolvedServer, StdioLaunch } from "../../config/model.ts";
 import { parseTemplate } from "../../config/variables.ts";
@@ -93,12 +93,8 @@ async function checkShellOnly(session: Session, { id, entry }: ConfiguredServer)
       part.kind === "env" && part.fallback === undefined ? part.name : [],
     ),
   );
-  const named =
-    transport.type === "http"
-      ? [...Object.values(transport.headersFromEnv), transport.bearerTokenEnv ?? []].flat()
-      : [];
   const login = await loginEnvironment();
-  return [...new Set([...inFields, ...named])]
+  return [...new Set([...inFields, ...headerVariables(transport)])]
     .filter((name) => name in session.env && !(name in login))
     .map((name) => ({
       area: "variables",
@@ -128,12 +124,9 @@ async function checkLogin(
   ];
   if (fleet.instancesOf(server).some(({ state }) => state === "needs_login"))
     return fault("asks for a login");
-  if (!status.loggedIn)
-    return entry.transport.type === "http" && entry.transport.oauth
-      ? fault("is not logged in")
-      : [];
-  const expired = !status.renewable && (status.expiresAt ?? Infinity) < Date.now();
-  return expired ? fault("has a login that has expired") : [];
+  if (status.loggedIn) return [];
+  if (await auth.oauth.logins.find(site)) return fault("has a login that has expired");
+  return entry.transport.type === "http" && entry.transport.oauth ? fault("is not logged in") : [];
 }
 
 function checkHealth({ fleet }: Services, server: ConfiguredServer): Fault[] {
