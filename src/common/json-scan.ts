@@ -1,6 +1,7 @@
 // Finds things in JSON text without building any value. Nothing here validates: in broken JSON it
 // finds anything or nothing.
 import { endOfString, parseJson } from "./json.ts";
+import { MAX_JSON_DEPTH, MAX_JSON_VALUES } from "./limits.ts";
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
@@ -14,11 +15,13 @@ export interface Scan {
   end: number;
   /** How deep the whole text nests. */
   depth: number;
+  /** How many members and elements it holds. An empty array or object counts as holding one. */
+  values: number;
 }
 
 /** Looks for the member at `path`. Like JSON.parse, it takes the last of two with one name. */
 export function scan(text: string, path: readonly string[]): Scan {
-  const found: Scan = { start: 0, end: 0, depth: 0 };
+  const found: Scan = { start: 0, end: 0, depth: 0, values: 0 };
   let depth = 0;
   let entered = 0; // How many members of the path we are inside of.
   let keyStart = 0;
@@ -36,10 +39,12 @@ export function scan(text: string, path: readonly string[]): Scan {
       found.start = at + 1;
       found.end = 0;
     } else if (isOpener(code)) {
+      found.values++;
       if (++depth > found.depth) found.depth = depth;
     } else if (code === COMMA || isCloser(code)) {
       if (depth === entered && entered > 0 && entered-- === path.length) found.end = at;
-      if (code !== COMMA) depth--;
+      if (code === COMMA) found.values++;
+      else depth--;
     }
   }
   if (found.end === 0) found.start = 0;
@@ -54,6 +59,15 @@ export function memberText<Text extends string>(text: Text, ...path: string[]): 
 export function nestsDeeperThan(text: string, limit: number): boolean {
   return text.length > limit && scan(text, []).depth > limit;
 }
+
+/** The limit that a message is past, as words that follow "it". Ask before building the message. */
+export function excessOf({ depth, values }: Scan): string | undefined {
+  if (depth > MAX_JSON_DEPTH) return `nests deeper than the limit of ${MAX_JSON_DEPTH} levels`;
+  if (values > MAX_JSON_VALUES) return `holds more than the limit of ${MAX_JSON_VALUES} values`;
+  return undefined;
+}
+
+export const excessIn = (text: string): string | undefined => excessOf(scan(text, []));
 
 function isKey(text: string, start: number, end: number, name: string): boolean {
   const length = end - start - 2;

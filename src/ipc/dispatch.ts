@@ -41,7 +41,6 @@ const RPC_CODES: Record<string, number> = {
   parse_error: -32700,
   invalid_request: -32600,
   too_large: -32600,
-  too_deep: -32600,
   unknown_method: -32601,
   invalid_params: -32602,
   internal: -32603,

@@ -2,8 +2,7 @@
 import { type Bytes, fromBytes } from "../common/bytes.ts";
 import { UserError } from "../common/errors.ts";
 import { isObject, parseJson } from "../common/json.ts";
-import { idWithin, scan } from "../common/json-scan.ts";
-import { MAX_JSON_DEPTH } from "../common/limits.ts";
+import { excessOf, idWithin, scan } from "../common/json-scan.ts";
 import { RawJson } from "../common/raw-json.ts";
 
 export type Id = string | number | bigint | null;
@@ -21,11 +20,13 @@ const FORMAT_HINT =
   'Send one JSON-RPC 2.0 message a line, such as {"jsonrpc":"2.0","id":1,"method":"servers.list"}.';
 
 export function readRequest(line: Bytes): Incoming {
-  const { start, end, depth } = scan(line, ARGUMENTS);
-  if (depth > MAX_JSON_DEPTH) {
-    const message = `The request nests deeper than the limit of ${MAX_JSON_DEPTH}.`;
-    return unreadable(idWithin(line), "too_deep", message, "Flatten its arguments.");
+  const found = scan(line, ARGUMENTS);
+  const excess = excessOf(found);
+  if (excess) {
+    const hint = "Send less at once, and flatter.";
+    return unreadable(idWithin(line), "too_large", `The request ${excess}.`, hint);
   }
+  const { start, end } = found;
   const args = end === 0 ? undefined : RawJson.within(line.slice(start, end).trim() as Bytes);
   let value: unknown;
   try {

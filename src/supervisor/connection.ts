@@ -1,13 +1,13 @@
-import { memberText, nestsDeeperThan } from "../common/json-scan.ts";
-import { MAX_JSON_DEPTH } from "../common/limits.ts";
 import { toBytes } from "../common/bytes.ts";
 import { UserError } from "../common/errors.ts";
 import { newId } from "../common/ids.ts";
 import { isObject, type JsonObject, member, stringifyJson, tryParseJson } from "../common/json.ts";
+import { excessIn, memberText } from "../common/json-scan.ts";
 import type { Logger } from "../common/logger.ts";
+import { RawJson } from "../common/raw-json.ts";
 import type { ResolvedServer } from "../config/model.ts";
 import { envelope, ownAnswer } from "./client-info.ts";
-import { exited, METHOD_NOT_FOUND, seeLogs, ServerError, timedOut, TOO_DEEP } from "./errors.ts";
+import { exited, METHOD_NOT_FOUND, seeLogs, ServerError, timedOut, tooLarge } from "./errors.ts";
 import type { Signals } from "./signals.ts";
 import type { Handshake, NonDelivery, Wire, WireListener } from "./wire.ts";
 
@@ -135,34 +135,30 @@ export class Connection implements WireListener {
     this.wire.respond(key, `{"jsonrpc":"2.0","id":${requestId},${stringifyJson(outcome).slice(1)}`);
   }
 
-  message(text: string): void {
+  message(text: string): boolean {
     const message = read(text);
     if (!isObject(message)) return this.#skip(text);
     this.heard++;
     const { id, method, params, result, error } = message;
+    const { id: server, identity } = this.#server;
     if (typeof method === "string") {
-      this.#signals.emit(
-        "notification",
-        this.#server.identity,
-        method,
-        isObject(params) ? params : {},
-      );
+      this.#signals.emit("notification", identity, method, isObject(params) ? params : {});
     } else if (typeof id !== "string" || (result ?? error) === undefined) {
-      this.#skip(text);
+      return this.#skip(text);
     } else if (this.#pending.has(id)) {
-      this.#pending
-        .get(id)
-        ?.settle(isObject(result) ? result : new ServerError(this.#server.id, error));
+      if (isObject(result)) replies.set(result, text);
+      this.#pending.get(id)?.settle(isObject(result) ? result : new ServerError(server, error));
     } else {
-      this.#signals.emit("reply", id, toBytes(text), Date.now(), this.#server.identity);
+      this.#signals.emit("reply", id, toBytes(text), Date.now(), identity);
     }
+    return true;
   }
 
   question(key: string, text: string, during?: string): void {
     const request = read(text);
     if (!isObject(request) || typeof request.method !== "string" || request.jsonrpc !== "2.0") {
       this.wire.respond(key);
-      return this.#skip(text);
+      return void this.#skip(text);
     }
     this.heard++;
     const requestId = stringifyJson(request.id);
@@ -192,16 +188,25 @@ export class Connection implements WireListener {
     pending.settle(why.kind === "unsent" ? new NotSent(error.code, error.message, error) : error);
   }
 
-  #skip(text: string): void {
-    if (text.trim() === "") return;
+  #skip(text: string): false {
     const fields = { server: this.#server.id, stream: "stdout" };
-    this.#log.warn(fields, `skipped a line that is no MCP message: ${text.slice(0, 16_384)}`);
+    if (text.trim() !== "")
+      this.#log.warn(fields, `skipped a line that is no MCP message: ${text.slice(0, 16_384)}`);
+    return false;
   }
 }
 
-/** What nests too deep is never built. If it is a reply, an error takes its place. */
+const replies = new WeakMap<JsonObject, string>();
+
+/** A result that `ask` gave, or a member of it, as the server wrote it. */
+export function asWritten(result: JsonObject, ...path: string[]): RawJson {
+  return RawJson.within(toBytes(memberText(replies.get(result) ?? "", "result", ...path) ?? ""));
+}
+
+/** What is past a limit is never built. If it is a reply, an error takes its place. */
 function read(text: string): unknown {
-  if (!nestsDeeperThan(text, MAX_JSON_DEPTH)) return tryParseJson(text);
+  const excess = excessIn(text);
+  if (!excess) return tryParseJson(text);
   if (memberText(text, "method") !== undefined) return undefined;
-  return { id: /^"(.*)"$/.exec(memberText(text, "id") ?? "")?.[1], error: TOO_DEEP };
+  return { id: /^"(.*)"$/.exec(memberText(text, "id") ?? "")?.[1], error: tooLarge(excess) };
 }

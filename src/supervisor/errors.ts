@@ -1,4 +1,3 @@
-import { MAX_JSON_DEPTH } from "../common/limits.ts";
 import { UserError } from "../common/errors.ts";
 import { asText, isObject, type JsonObject } from "../common/json.ts";
 import { shellWord } from "../common/shell.ts";
@@ -9,11 +8,11 @@ export const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;
 const CAPABILITY_MISSING = -32021;
 
-/** Stands in for a reply that nests too deep to be handled. */
-export const TOO_DEEP = {
+/** The JSON-RPC error that stands in for a reply with an `excessIn` it. */
+export const tooLarge = (excess: string): JsonObject => ({
   code: REPLY_TOO_LARGE,
-  message: `a message nested over the limit of ${MAX_JSON_DEPTH} levels`,
-};
+  message: `a message that ${excess}`,
+});
 
 export const seeLogs = (server: string): string =>
   `Run \`mcpkeep logs ${shellWord(server)}\` to see what it wrote.`;

@@ -1,7 +1,5 @@
 import { codeOf, messageOf, UserError } from "../common/errors.ts";
 import { type Fetch, httpFetch } from "../common/http.ts";
-import { tagIntegers, untagIntegers } from "../common/json.ts";
-import { MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
 import type { HttpLaunch } from "../config/model.ts";
 
 /** A request that got no HTTP response. `connected` is false if it cannot have reached the server. */
@@ -42,56 +40,4 @@ export function serverFetch(server: string, launch: HttpLaunch): Fetch {
       throw init?.signal?.aborted ? error : new NetworkError(server, url, error);
     }
   };
-}
-
-/**
- * Keeps large integers exact on their way through the SDK, which parses and writes the JSON itself,
- * and bounds what it reads. `watch` is told of each request that gets an event stream, and gives
- * the function that sees its lines.
- */
-export function exactFetch(
-  fetch: Fetch,
-  watch: (request: string) => (lines: string) => void,
-): Fetch {
-  return async (url, init) => {
-    const body = typeof init?.body === "string" ? untagIntegers(init.body) : undefined;
-    const response = await fetch(url, { ...init, body });
-    if (!response.body) return response;
-    const isStream =
-      response.ok && response.headers.get("content-type")?.includes("text/event-stream");
-    const see = isStream ? watch(body ?? "") : undefined;
-    const tag = (lines: string): string => {
-      see?.(lines);
-      if (see) return lines.replace(/^data:[^\r\n]*/gm, tagIntegers);
-      return response.ok ? tagIntegers(lines) : lines;
-    };
-    const text = response.body.pipeThrough(new TextDecoderStream());
-    return new Response(text.pipeThrough(byLines(tag, see !== undefined)), response);
-  };
-}
-
-const END_OF_EVENT = /(^|\n)\r?\n|\r\r/;
-
-/** Rewrites a text in pieces that end where a line does, so no string or number is cut in two. */
-function byLines(
-  rewrite: (lines: string) => string,
-  isStream: boolean,
-): TransformStream<string, Uint8Array> {
-  let partial = "";
-  let messageLength = 0;
-  return new TransformStream({
-    transform(text, output) {
-      const end = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1;
-      const lines = end > 0 ? partial + text.slice(0, end) : "";
-      partial = end > 0 ? text.slice(end) : partial + text;
-      messageLength =
-        isStream && END_OF_EVENT.test(lines) ? partial.length : messageLength + text.length;
-      if (messageLength > MAX_MESSAGE_BYTES) {
-        output.error(new Error(`a message is over the limit of ${MAX_MESSAGE_BYTES / MIB} MiB`));
-      } else if (lines !== "") output.enqueue(Buffer.from(rewrite(lines)));
-    },
-    flush(output) {
-      if (partial !== "") output.enqueue(Buffer.from(rewrite(partial)));
-    },
-  });
 }

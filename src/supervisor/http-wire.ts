@@ -7,11 +7,12 @@ import {
 import { type Bytes, fromBytes } from "../common/bytes.ts";
 import { messageOf, UserError } from "../common/errors.ts";
 import type { Fetch } from "../common/http.ts";
-import { isObject, stringifyJson, tagIntegers, tryParseJson } from "../common/json.ts";
+import { isObject, stringifyJson, tryParseJson } from "../common/json.ts";
 import { memberText } from "../common/json-scan.ts";
 import { shellWord } from "../common/shell.ts";
-import { exactFetch, NetworkError } from "./http-fetch.ts";
+import { NetworkError } from "./http-fetch.ts";
 import { persist } from "./persist.ts";
+import { sealed, sealingFetch, unsealed } from "./sealing.ts";
 import {
   cancellation,
   type Handshake,
@@ -31,7 +32,6 @@ const TOO_MANY_REQUESTS = 429;
 const WRONG_ERA = /"code": ?-32022\b/;
 const NO_SUCH_SESSION =
   /(: |")(no valid session|(invalid|missing|unknown) session|mcp-session-id|server not initialized|unsupported protocol version)/i;
-const DATA_LINE = /^data:([^\r\n]*)/gm;
 
 /** One session with a Streamable HTTP server, on the SDK's transport. */
 export class HttpWire implements Wire {
@@ -47,7 +47,8 @@ export class HttpWire implements Wire {
   readonly #parents = new Map<string, string>();
   readonly #streaming = new Set<string>();
   #transport: StreamableHTTPClientTransport | undefined;
-  #modern = false;
+  /** Undefined until the handshake is through. */
+  #era: Handshake["era"] | undefined;
   #expired = false;
   #closed = false;
   #onEnded: (nothing: undefined) => void = () => {};
@@ -55,7 +56,10 @@ export class HttpWire implements Wire {
   constructor(server: string, url: string, fetch: Fetch, session: string) {
     this.#server = server;
     this.#url = new URL(url);
-    this.#fetch = exactFetch(fetch, (request) => this.#watchStream(request));
+    this.#fetch = sealingFetch(fetch, {
+      takesResults: () => this.#era !== undefined,
+      watch: (request) => this.#watchStream(request),
+    });
     this.route = { process: session };
     this.ended = new Promise((resolve) => (this.#onEnded = resolve));
   }
@@ -65,7 +69,7 @@ export class HttpWire implements Wire {
   }
 
   settle({ era, sessionId, protocolVersion }: Handshake): void {
-    this.#modern = era === "modern";
+    this.#era = era;
     if (!this.#transport) {
       const options = { fetch: this.#fetch, sessionId, protocolVersion };
       this.#transport = new StreamableHTTPClientTransport(this.#url, options);
@@ -81,7 +85,7 @@ export class HttpWire implements Wire {
     const request = new AbortController();
     this.#open.set(id, request);
     this.#transport
-      ?.send(forSdk(fromBytes(message)), {
+      ?.send(sealed(fromBytes(message)), {
         headers: options?.headers,
         requestSignal: request.signal,
         onRequestStreamEnd: () => this.#fail(id, { kind: "lost" }),
@@ -99,7 +103,7 @@ export class HttpWire implements Wire {
       this.#finish(id);
     };
     // In the modern era, closing the request's stream is the cancellation.
-    if (this.#modern) return hangUp();
+    if (this.#era === "modern") return hangUp();
     setTimeout(hangUp, LATE_REPLY_WAIT_MS).unref();
     await this.#post(cancellation(id, reason));
   }
@@ -148,7 +152,7 @@ export class HttpWire implements Wire {
   /** A response or a cancellation. Its request lives on, so it is tried until it gets through. */
   async #post(message: string): Promise<void> {
     await persist(
-      async () => this.#transport?.send(forSdk(message)),
+      async () => this.#transport?.send(sealed(message)),
       (error) => {
         const busy = error instanceof SdkHttpError && error.status === TOO_MANY_REQUESTS;
         return (
@@ -159,29 +163,27 @@ export class HttpWire implements Wire {
   }
 
   #receive(message: JSONRPCMessage): void {
-    const text = stringifyJson(message);
+    const text = unsealed(message);
     if ("method" in message && "id" in message) {
       const key = stringifyJson(message.id);
       const during = this.#parents.get(key);
       this.#parents.delete(key);
       return this.listener?.question(key, text, during);
     }
-    this.listener?.message(text);
-    if ("id" in message) this.#finish(String(message.id));
+    const understood = this.listener?.message(text);
+    if (!("id" in message)) return;
+    if (understood) this.#finish(String(message.id));
+    else this.#fail(String(message.id), { kind: "lost" });
   }
 
-  #watchStream(request: string): (lines: string) => void {
+  #watchStream(request: string): (message: string) => void {
     const id = tryParseJson(memberText(request, "id") ?? "");
     if (typeof id !== "string" || !this.#open.has(id)) return () => {};
     this.#streaming.add(id);
-    return (lines) => {
-      if (!lines.includes("elicitation/create")) return;
-      for (const [, data = ""] of lines.matchAll(DATA_LINE)) {
-        const message = tryParseJson(data);
-        if (isObject(message) && message.method === "elicitation/create") {
-          this.#parents.set(stringifyJson(message.id ?? null), id);
-        }
-      }
+    return (text) => {
+      const message = text.includes("elicitation/create") && tryParseJson(text);
+      if (isObject(message) && message.method === "elicitation/create")
+        this.#parents.set(stringifyJson(message.id ?? null), id);
     };
   }
 
@@ -208,7 +210,7 @@ export class HttpWire implements Wire {
       (status === 404 && inSession) ||
       (status === 400 &&
         (WRONG_ERA.test(message) ||
-          ((inSession || this.#modern) && NO_SUCH_SESSION.test(message))));
+          ((inSession || this.#era === "modern") && NO_SUCH_SESSION.test(message))));
     if (!stale) return { kind: "refused", error };
     this.#expired = true;
     this.#onEnded(undefined);
@@ -232,6 +234,3 @@ export class HttpWire implements Wire {
 /** Cut between words, because half a secret would no longer be recognised and masked. */
 const excerpt = (text: string): string =>
   text.length <= 300 ? text : `${text.slice(0, 300).replace(/[^\s",<>]*$/, "")}…`;
-
-const forSdk = (message: string): JSONRPCMessage =>
-  JSON.parse(tagIntegers(message)) as JSONRPCMessage;

@@ -95,7 +95,7 @@ export class StdioWire implements Wire {
   /** A line from the server that the keeper doesn't hold. */
   receive(line: string): void {
     const message = this.#lent && tryParseJson(line);
-    if (!isObject(message) || !("id" in message)) return this.listener?.message(line);
+    if (!isObject(message) || !("id" in message)) return void this.listener?.message(line);
     this.answeredProbe ||= isObject(message.result) && "supportedVersions" in message.result;
     this.#lent?.onmessage?.(message as JSONRPCMessage);
   }

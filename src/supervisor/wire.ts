@@ -31,7 +31,8 @@ export interface NonDelivery {
 }
 
 export interface WireListener {
-  message(text: string): void;
+  /** False if it is no MCP message. */
+  message(text: string): boolean;
   /** A request from the server. `during` names our request, where the transport shows it. */
   question(key: string, text: string, during?: string): void;
   undelivered(id: string, why: NonDelivery): void;

@@ -1,12 +1,11 @@
 // What a server's reply to a tool call means, for both transports and both eras.
-import { MAX_JSON_DEPTH } from "../common/limits.ts";
 import { type Bytes, fromBytes } from "../common/bytes.ts";
 import { errorInfo } from "../common/errors.ts";
 import { asText, isObject, type JsonObject, parseJson } from "../common/json.ts";
-import { scan } from "../common/json-scan.ts";
+import { excessOf, scan } from "../common/json-scan.ts";
 import { RawJson } from "../common/raw-json.ts";
 import { ownAnswer } from "../supervisor/client-info.ts";
-import { seeLogs, ServerError, TOO_DEEP } from "../supervisor/errors.ts";
+import { seeLogs, ServerError, tooLarge } from "../supervisor/errors.ts";
 import type { Reply } from "./machine.ts";
 import type { CallRecord } from "./record.ts";
 import type { Request, TaskHandle } from "./state.ts";
@@ -16,15 +15,16 @@ const RESULT = ["result"];
 
 /** Undefined for text that is no JSON, such as a reply with a log line in its middle. */
 export function readReply(message: Bytes, call: CallRecord): Reply | undefined {
-  const { start, end, depth } = scan(message, RESULT);
-  if (depth > MAX_JSON_DEPTH) return errorReply(TOO_DEEP, call);
+  const found = scan(message, RESULT);
+  const excess = excessOf(found);
+  if (excess) return errorReply(tooLarge(excess), call);
   let undecoded: unknown;
   try {
     undecoded = (JSON.parse(message) as JsonObject).result;
   } catch {
     return undefined;
   }
-  const raw = RawJson.within(message.slice(start, end).trim() as Bytes);
+  const raw = RawJson.within(message.slice(found.start, found.end).trim() as Bytes);
   // An ordinary result is passed on without ever being decoded.
   if (
     isObject(undecoded) &&

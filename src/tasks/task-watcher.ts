@@ -1,8 +1,7 @@
 import { errorInfo, messageOf } from "../common/errors.ts";
 import { newId } from "../common/ids.ts";
 import { isObject, type JsonObject } from "../common/json.ts";
-import { RawJson } from "../common/raw-json.ts";
-import type { Connection } from "../supervisor/connection.ts";
+import { asWritten, type Connection } from "../supervisor/connection.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND, ServerError } from "../supervisor/errors.ts";
 import type { Instance } from "../supervisor/instance.ts";
 import type { Engine } from "./engine-port.ts";
@@ -147,7 +146,7 @@ export class TaskWatcher {
       else this.#end(requests);
     } else if (ENDED.has(handle.status)) {
       const { result, error } = task;
-      if (isObject(result)) this.#end(resultReply(RawJson.of(result), result));
+      if (isObject(result)) this.#end(resultReply(asWritten(task, "result"), result));
       else this.#end(errorReply(error ?? handle.statusMessage ?? "its task failed", call));
     }
   }
@@ -168,7 +167,7 @@ export class TaskWatcher {
         { taskId },
         { id, signal: this.#stopped.signal },
       );
-      this.#end(resultReply(RawJson.of(result), result));
+      this.#end(resultReply(asWritten(result), result));
     } catch (error) {
       // An error may be about the asking. It is the task's own once the task is known to have failed.
       if (!(error instanceof ServerError)) return;

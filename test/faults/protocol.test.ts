@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { gate, httpMock, mock } from "../fixtures/servers/index.ts";
-import { rawSocket } from "../fixtures/servers/raw-socket.ts";
+import { rawSocket, requestLine } from "../fixtures/servers/raw-socket.ts";
 import { errorOf, EVERY_KIND, HTTP, rig, STDIO } from "../fixtures/servers/rig.ts";
 import { textOf } from "../support/index.ts";
 
@@ -259,10 +259,15 @@ test.each(EVERY_KIND)("results of a $era $transport server pass unchanged", asyn
   });
 
   const raw = await rawSocket(s.client);
-  const request = `{"jsonrpc":"2.0","id":1,"method":"tools.call","params":{"server":"s","tool":"verbatim","callId":"n","arguments":{"n":9007199254740993}}}\n`;
-  const reply = await raw.exchange(request);
-  expect(reply).toContain('"integer":9007199254740993');
-  expect(textOf(JSON.parse(reply).result)).toContain('"n":9007199254740993');
+  const args = '{"n":9007199254740993,"x":[1.0,0.10000000000000000001]}';
+  for (const [callId, tool] of Object.entries({ n: "verbatim", t: "verbatim_task" })) {
+    const request = requestLine(1, "tools.call", { server: "s", tool, callId, arguments: "ARGS" });
+    const reply = await raw.exchange(request.replace('"ARGS"', args));
+    expect(reply).toContain(
+      '{"integer":9007199254740993,"others":[1.0,0.12345678901234567890123,1e999]}',
+    );
+  }
+  expect(textOf(await s.get("n"))).toContain(args);
   await s.restart();
   const stored = await s.get("n");
   expect(stored.arguments.n).toBe(9007199254740993n);

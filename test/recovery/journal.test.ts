@@ -1,4 +1,3 @@
-import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
@@ -6,6 +5,7 @@ import { expect, test } from "vitest";
 import { httpMock } from "../fixtures/servers/index.ts";
 import { errorOf, rig } from "../fixtures/servers/rig.ts";
 import { textOf } from "../support/index.ts";
+import { needsPrlimit, prlimit } from "../support/prlimit.ts";
 
 const journalOf = (box) => join(box.home, "state/journal.db");
 
@@ -80,15 +80,12 @@ test("over its size limit the journal drops the oldest finished calls, and shrin
 });
 
 // A limit on file size fails writes as a full disk does, and needs no privileges.
-const canLimitFiles = spawnSync("prlimit", ["--version"]).status === 0;
-
-test("a full disk refuses changes, with the cause, until space returns", async ({ skip }) => {
-  const required = process.env.CI && process.platform === "linux";
-  skip(!canLimitFiles && !required, "prlimit (util-linux) is not installed");
+test("a full disk refuses changes, with the cause, until space returns", async (context) => {
+  needsPrlimit(context);
   const s = await rig();
   const door = await s.hold("write", "in flight");
   const { pid } = await s.daemon();
-  const limitFiles = (bytes) => execFileSync("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`]);
+  const limitFiles = (bytes) => prlimit(pid, "fsize", bytes);
 
   limitFiles(0);
   for (const tag of ["refused", "refused too"]) {

@@ -1,41 +1,12 @@
-import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
-import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { gate, ledger, mock } from "../fixtures/servers/index.ts";
+import { scriptedHttp } from "../fixtures/servers/scripted-http.ts";
 import { nodeServer, sandbox, textOf } from "../support/index.ts";
 
 const unruly = (box) => nodeServer("test/fixtures/servers/unruly.mjs", box.root);
 const call = (client, tool, more) => client.request("tools.call", { server: "a", tool, ...more });
 const stateOf = async (client, callId) => (await client.request("calls.get", { callId })).state;
-
-/** An HTTP server without sessions that does a call's work, and then answers with `status`. */
-async function answersWith(status, body) {
-  const server = createServer(async (request, response) => {
-    if (request.method !== "POST") return response.writeHead(405).end();
-    const { id, method } = await json(request);
-    if (id === undefined) return response.writeHead(202).end();
-    if (method === "tools/call") {
-      server.runs++;
-      return response.writeHead(status, { location: "/result" }).end(body);
-    }
-    const result = {
-      initialize: {
-        protocolVersion: "2025-06-18",
-        capabilities: { tools: {} },
-        serverInfo: { name: "s", version: "1" },
-      },
-      "tools/list": { tools: [{ name: "order", inputSchema: { type: "object" } }] },
-    }[method];
-    const outcome = result ? { result } : { error: { code: -32601, message: "No such method" } };
-    response.writeHead(200, { "content-type": "application/json" });
-    response.end(JSON.stringify({ jsonrpc: "2.0", id, ...outcome }));
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return Object.assign(server, { runs: 0, url: `http://127.0.0.1:${server.address().port}/mcp` });
-}
 
 test.each([
   [202, "", "unknown"],
@@ -44,12 +15,36 @@ test.each([
   [429, "Slow down", "failed"],
   [400, "Order placed, but: no valid session at the checkout", "failed"],
 ])("HTTP %i after the work is no reason to do it again", async (status, body, state) => {
-  const server = await answersWith(status, body);
+  const server = await scriptedHttp((response) =>
+    response.writeHead(status, { location: "/result" }).end(body),
+  );
   const client = await sandbox()
     .define({ a: { url: server.url } })
     .connect();
   expect(await call(client, "order")).toMatchObject({ state });
   expect(server.runs).toBe(1);
+});
+
+const SPREAD = [
+  '{"jsonrpc":"2.0","id":ID,',
+  '"result":{"content":[],"structuredContent":',
+  '{"result": 1.0,',
+  '"é":2}}}',
+];
+
+test.each([
+  ["application/json", SPREAD.join("\r\n")],
+  ["text/event-stream", `: hello\r\n\r\ndata: ${SPREAD.join("\r\ndata: ")}\r\n\r\n`],
+])("a reply over several lines of %s is whole, and a broken one is lost", async (type, body) => {
+  const server = await scriptedHttp((response, id) => {
+    const text = server.runs === 1 ? body : body.replace("1.0", "1.");
+    response.writeHead(200, { "content-type": type }).end(text.replace("ID", id));
+  });
+  const client = await sandbox()
+    .define({ a: { url: server.url } })
+    .connect();
+  expect((await call(client, "order")).result.structuredContent).toEqual({ result: 1, é: 2 });
+  expect(await call(client, "order")).toMatchObject({ state: "unknown" });
 });
 
 test("nothing that a server says ends the daemon", async () => {

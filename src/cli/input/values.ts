@@ -1,7 +1,6 @@
 import { isObject, type JsonObject, parseJson, stringifyJson } from "../../common/json.ts";
-import { MAX_JSON_DEPTH } from "../../common/limits.ts";
 import { messageOf } from "../../common/errors.ts";
-import { nestsDeeperThan } from "../../common/json-scan.ts";
+import { excessIn } from "../../common/json-scan.ts";
 import { jsonType, keywordOf, typesOf } from "../../common/schema.ts";
 import { usageError } from "../exit-status.ts";
 
@@ -35,9 +34,8 @@ export function typedValue(text: string, schema: unknown, root: unknown): unknow
 
 /** Parses JSON that a person gave us. `source` says where, for the error. */
 export function jsonValue(text: string, source: string, hint: string): unknown {
-  if (nestsDeeperThan(text, MAX_JSON_DEPTH)) {
-    throw usageError(`${source} nests deeper than ${MAX_JSON_DEPTH} levels.`, "Flatten it.");
-  }
+  const excess = excessIn(text);
+  if (excess) throw usageError(`${source} ${excess}.`, "Give less at once, and flatter.");
   let value: unknown;
   try {
     value = parseJson(text.replace(/^\uFEFF/, ""));

@@ -1,9 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { errorInfo, UserError } from "../../common/errors.ts";
 import { size } from "../../common/format.ts";
-import { nestsDeeperThan } from "../../common/json-scan.ts";
+import { excessIn } from "../../common/json-scan.ts";
 import { isObject, type JsonObject, stringifyJson, tryParseJson } from "../../common/json.ts";
-import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES } from "../../common/limits.ts";
+import { MAX_MESSAGE_BYTES } from "../../common/limits.ts";
 import { VERSION } from "../../common/package.ts";
 import { readBounded } from "../../common/read-bounded.ts";
 import type { ConsoleSession, Reply } from "../protocol.ts";
@@ -68,7 +68,8 @@ async function readParams(request: IncomingMessage): Promise<JsonObject> {
   const length = Number(request.headers["content-length"]);
   if (length > MAX_MESSAGE_BYTES) throw tooLarge(`is over ${size(MAX_MESSAGE_BYTES)}`);
   const body = length > 0 ? (await readBounded(request, length)).toString() : "";
-  if (nestsDeeperThan(body, MAX_JSON_DEPTH)) throw tooLarge(`nests over ${MAX_JSON_DEPTH} levels`);
+  const excess = excessIn(body);
+  if (excess) throw tooLarge(excess);
   const params = tryParseJson(body);
   if (isObject(params)) return params;
   throw new UserError("invalid_request", "The request's body is not a method's params.", {
