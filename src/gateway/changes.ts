@@ -1,5 +1,4 @@
-import { createHash } from "node:crypto";
-import { stringifyJson } from "../common/json.ts";
+import { digestOf } from "../common/digest.ts";
 
 /** A list that an agent may hold a copy of. It says when that copy is out of date, and only then. */
 export class WatchedList<T> {
@@ -43,6 +42,3 @@ export class WatchedList<T> {
     return done;
   }
 }
-
-const digestOf = (list: unknown): string =>
-  createHash("sha256").update(stringifyJson(list)).digest("base64");

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { nearestNames } from "../common/suggest.ts";
+import { askIfMeant, nearestNames } from "../common/suggest.ts";
 
 /** A tool or prompt, as its server knows it. */
 export interface Address {
@@ -59,8 +59,7 @@ export class Names {
         spellings.set(spelling, [...(spellings.get(spelling) ?? []).slice(0, 2), name]);
     }
     const near = nearestNames(typed, spellings.keys()).flatMap((each) => spellings.get(each) ?? []);
-    const quoted = [...new Set(near)].slice(0, 3).map((name) => `"${name}"`);
-    return quoted.length === 0 ? "" : `Did you mean ${quoted.join(" or ")}? `;
+    return askIfMeant([...new Set(near)].slice(0, 3));
   }
 }
 
