@@ -1,10 +1,10 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { newId } from "../common/ids.ts";
-import { Client } from "../ipc/client.ts";
 import type { Event } from "../ipc/shapes/event.ts";
 import { Calls } from "./calls.ts";
 import { WatchedList } from "./changes.ts";
+import { Daemon } from "./daemon.ts";
 import type { Introduction } from "./messages.ts";
 import { PanelNotes } from "./panel-notes.ts";
 import { Prompts } from "./prompts.ts";
@@ -19,7 +19,7 @@ const GOODBYE_MS = 1000;
 /** One MCP client of the gateway: its run, its connection to the daemon and what it has been told. */
 export class Agent extends EventEmitter<{ changed: [ListName]; updated: [uri: string] }> {
   readonly settings: Settings;
-  readonly daemon: Client;
+  readonly daemon: Daemon;
   readonly calls: Calls;
   readonly tools: Tools;
   readonly resources: Resources;
@@ -40,7 +40,7 @@ export class Agent extends EventEmitter<{ changed: [ListName]; updated: [uri: st
   constructor(settings: Settings, { name, hostsPanels }: Introduction) {
     super();
     this.settings = settings;
-    this.daemon = new Client({ ...settings.caller, agent: true, run: this.run, client: name });
+    this.daemon = new Daemon({ ...settings.caller, agent: true, run: this.run, client: name });
     this.calls = new Calls(this.daemon, settings);
     this.resources = new Resources(this.daemon, settings.server, (uri) =>
       this.tools.box.panels?.ownerOf(uri),

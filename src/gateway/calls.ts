@@ -1,15 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isDeepStrictEqual } from "node:util";
-import { hasEnded } from "../ipc/call-state.ts";
+import { ChurnMap } from "../common/churn-map.ts";
+import { digestOf } from "../common/digest.ts";
 import { codeOf } from "../common/errors.ts";
 import { newCallId } from "../common/ids.ts";
 import type { JsonObject } from "../common/json.ts";
+import { hasEnded } from "../ipc/call-state.ts";
 import type { Client } from "../ipc/client.ts";
 import type { Params } from "../ipc/methods/index.ts";
 import type { Call, CallerCapabilities, Progress } from "../ipc/shapes/call.ts";
 import { type Answer, Asker } from "./asking.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Settings } from "./settings.ts";
+import type { Verbatim } from "./verbatim.ts";
 
 /** Where a request leaves its call. With `asking`, that result puts its question to the client. */
 export interface Outcome {
@@ -17,7 +19,13 @@ export interface Outcome {
   asking?: JsonObject;
 }
 
-type Request = Omit<Params<"tools.call">, "callId" | "timeoutMs" | "capabilities">;
+type Request = Pick<
+  Params<"tools.call">,
+  "server" | "tool" | "audience" | "background" | "readOnly"
+> & {
+  arguments?: Verbatim;
+};
+type AgentsAnswer = Omit<Params<"calls.answer">, "content"> & { content?: Verbatim };
 /** Gives the time that is left to wait, or undefined for no limit. */
 type Patience = () => number | undefined;
 
@@ -25,6 +33,8 @@ interface Attendance {
   exchange: Exchange;
   /** Only where this request made the call. */
   request: Request | undefined;
+  /** Of the arguments, once it was needed. */
+  digest?: string;
   since: number;
   /** Whether this request ended with the daemon knowing that the agent has the outcome. */
   heard: Promise<boolean>;
@@ -40,7 +50,7 @@ const TOGETHER_MS = 5000;
 export class Calls {
   readonly #daemon: Client;
   readonly #settings: Settings;
-  readonly #attended = new Map<string, Attendance>();
+  readonly #attended = new ChurnMap<string, Attendance>();
 
   constructor(daemon: Client, settings: Settings) {
     this.#daemon = daemon;
@@ -57,7 +67,7 @@ export class Calls {
       if (first) return first;
       for (;;) {
         const params = within(left, { ...request, callId, capabilities });
-        const call = await this.#daemon.request("tools.call", params);
+        const call = await this.#daemon.request("tools.call", params as Params<"tools.call">);
         // An equal call that this agent is just being given makes this one no blind repeat.
         const earlier = call.repeated && this.#attended.get(call.callId);
         if (!earlier || !(await earlier.heard) || exchange.request.abandoned) return call;
@@ -72,12 +82,12 @@ export class Calls {
     );
   }
 
-  answer(answer: Params<"calls.answer">, exchange: Exchange): Promise<Outcome> {
+  answer(answer: AgentsAnswer, exchange: Exchange): Promise<Outcome> {
     // The client sends the request again with each answer of its own. Ours has been given.
     if (exchange.asked) return this.wait(answer.callId, exchange);
     this.#letGoWith(exchange, answer.callId, true);
     return this.#attend(answer.callId, undefined, exchange, (left) =>
-      this.#daemon.request("calls.answer", within(left, answer)),
+      this.#daemon.request("calls.answer", within(left, answer as Params<"calls.answer">)),
     );
   }
 
@@ -97,17 +107,19 @@ export class Calls {
 
   /** An open request that made a call to this server. */
   exchangeWith(server: string): Exchange | undefined {
-    for (const { request, exchange } of this.#attended.values())
+    for (const [, { request, exchange }] of this.#attended)
       if (request?.server === server) return exchange;
     return undefined;
   }
 
   /** An equal call that has long been open. Some clients time out without cancelling, and retry. */
-  #overdue({ server, tool, arguments: args = {} }: Request): string | undefined {
-    for (const [callId, { request, since }] of this.#attended) {
-      if (Date.now() - since < TOGETHER_MS) break;
-      const sameTool = request?.server === server && request.tool === tool;
-      if (sameTool && isDeepStrictEqual(request.arguments ?? {}, args)) return callId;
+  #overdue(request: Request): string | undefined {
+    let digest: string | undefined;
+    for (const [callId, open] of this.#attended) {
+      if (Date.now() - open.since < TOGETHER_MS) break;
+      if (open.request?.server !== request.server || open.request.tool !== request.tool) continue;
+      open.digest ??= digestOfArguments(open.request);
+      if (open.digest === (digest ??= digestOfArguments(request))) return callId;
     }
     return undefined;
   }
@@ -220,6 +232,8 @@ export class Calls {
     );
   }
 }
+
+const digestOfArguments = (request: Request): string => digestOf(request.arguments?.parse() ?? {});
 
 function patience(limitMs: number | undefined): Patience {
   if (limitMs === undefined) return () => undefined;

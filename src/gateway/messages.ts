@@ -5,9 +5,11 @@ import {
   INVALID_REQUEST,
   PARSE_ERROR,
 } from "@modelcontextprotocol/server";
+import { type Bytes, fromBytes } from "../common/bytes.ts";
 import { isObject, type JsonObject, member, tagIntegers } from "../common/json.ts";
 import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
-import { idWithin, nestsDeeperThan } from "../common/json-scan.ts";
+import { idWithin, type Scan, scan } from "../common/json-scan.ts";
+import { Verbatim } from "./verbatim.ts";
 
 /** What a client says of itself: in its handshake or, in the stateless era, in any request. */
 export interface Introduction {
@@ -16,18 +18,41 @@ export interface Introduction {
   hostsPanels: boolean;
 }
 
-/** The SDK knows no bigint, so integers past 2^53 cross it as the strings of `tagIntegers`. */
-export function readMessage(text: string): { message: unknown } | { refusal: JsonObject } {
-  if (nestsDeeperThan(text, MAX_JSON_DEPTH)) {
+/** As many as the SDK takes. Only old revisions have batches, and only over HTTP. */
+const MAX_BATCH = 100;
+const ARGUMENTS = ["params", "arguments"];
+
+/** The arguments of a `tools/call` come as a `Verbatim`. */
+export function readMessage(line: Bytes): { message: unknown } | { refusal: JsonObject } {
+  const found = scan(line, ARGUMENTS);
+  if (found.depth > MAX_JSON_DEPTH) {
     const words = `The message nests deeper than the limit of ${MAX_JSON_DEPTH}. Flatten its arguments.`;
-    return { refusal: refusal(words, idWithin(text)) };
+    return { refusal: refusal(words, idWithin(line)) };
   }
+  const batch = new Verbatim(line.trim() as Bytes).items(MAX_BATCH + 1);
+  if (batch.length > MAX_BATCH)
+    return {
+      refusal: refusal(`A batch holds at most ${MAX_BATCH} messages. Send them one by one.`),
+    };
   try {
-    return { message: JSON.parse(tagIntegers(text)) };
+    const message = parseAround(line, found);
+    if (!Array.isArray(message)) return { message };
+    return { message: batch.map(({ bytes }) => parseAround(bytes, scan(bytes, ARGUMENTS))) };
   } catch {
     return { refusal: refusal("The message is not JSON.", null, PARSE_ERROR) };
   }
 }
+
+function parseAround(line: Bytes, { start, end }: Scan): unknown {
+  if (end === 0) return parseForSdk(line);
+  const message = parseForSdk(`${line.slice(0, start)}0${line.slice(end)}`) as JsonObject;
+  if (message.method !== "tools/call") return parseForSdk(line);
+  (message.params as JsonObject).arguments = Verbatim.checked(line.slice(start, end) as Bytes);
+  return message;
+}
+
+/** The SDK knows no bigint, so integers past 2^53 cross it as the strings of `tagIntegers`. */
+const parseForSdk = (bytes: string): unknown => JSON.parse(tagIntegers(fromBytes(bytes)));
 
 export function oversized(head = "", tail = ""): JsonObject {
   const words = `The message is over the limit of ${MAX_MESSAGE_BYTES / MIB} MiB. Send less at once, or a file's path in place of its contents.`;

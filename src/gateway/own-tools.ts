@@ -1,33 +1,41 @@
 // The gateway's own tools. Every agent pays for these words in each request, so they are few.
 import * as z from "zod";
+import { toBytes } from "../common/bytes.ts";
 import { UserError } from "../common/errors.ts";
-import { type JsonObject, stringifyJson, tryParseJson } from "../common/json.ts";
+import { nestsDeeperThan } from "../common/json-scan.ts";
+import { type JsonObject, stringifyJson } from "../common/json.ts";
+import { MAX_JSON_DEPTH } from "../common/limits.ts";
 import { signature } from "../common/signature.ts";
-import { jsonObject } from "../ipc/shapes/call.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
 import type { Agent } from "./agent.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Settings } from "./settings.ts";
+import { Verbatim } from "./verbatim.ts";
 import { type Content, said, text } from "./words.ts";
 
 export interface OwnTool {
   definition(name: string, postscript: string): Tool;
-  run(name: string, args: JsonObject, agent: Agent, exchange: Exchange): Promise<JsonObject>;
+  run(name: string, args: Verbatim, agent: Agent, exchange: Exchange): Promise<JsonObject>;
 }
 
 const READS = { readOnlyHint: true, openWorldHint: false };
 const STEERS = { readOnlyHint: false, destructiveHint: false, openWorldHint: false };
 const DOES_ANYTHING = { readOnlyHint: false, destructiveHint: true, openWorldHint: true };
 
+const NO_PAYLOAD = `Invalid input: expected an object, nested at most ${MAX_JSON_DEPTH} deep`;
+
 const callId = z.string();
-/** Models often write an object that has no schema of its own as a string of JSON. */
-const anyObject = z.preprocess(
-  (value) => (typeof value === "string" ? (tryParseJson(value) ?? value) : value),
-  jsonObject.meta({ type: "object", additionalProperties: true }),
-);
+/** An object that is passed on unread. */
+const payload = z
+  .preprocess(
+    unquoted,
+    z.custom<Verbatim>().refine((value) => value.isObject, NO_PAYLOAD),
+  )
+  .meta({ type: "object", additionalProperties: true })
+  .optional();
 const toolCall = {
   name: z.string(),
-  arguments: anyObject.optional(),
+  arguments: payload,
   background: z.boolean().optional().describe("Return at once, with a callId for wait_call"),
 };
 
@@ -139,7 +147,7 @@ const FOLLOWING = {
       callId,
       questionId: z.string().optional(),
       action: z.enum(["accept", "decline", "cancel"]).optional(),
-      content: anyObject.optional(),
+      content: payload,
     },
     async (answer, { calls, tools }, exchange) => tools.reply(await calls.answer(answer, exchange)),
   ),
@@ -184,7 +192,9 @@ function ownTool<Shape extends z.ZodRawShape>(
       annotations,
     }),
     run(name, args, agent, exchange) {
-      const given = Object.entries(args).filter(([, value]) => value !== null);
+      const given = Object.entries(args.members())
+        .filter(([, value]) => !value.isNull)
+        .map(([key, value]) => [key, shape[key] === payload ? value : value.parse()]);
       const { data, error, success } = params.safeParse(Object.fromEntries(given));
       if (success) return run(data, agent, exchange);
       throw new UserError("invalid_arguments", z.prettifyError(error).slice(0, 2000), {
@@ -192,6 +202,17 @@ function ownTool<Shape extends z.ZodRawShape>(
       });
     },
   };
+}
+
+/** Models often write an object that has no schema of its own as a string of JSON. */
+function unquoted(value: Verbatim): Verbatim {
+  if (!value.bytes.startsWith('"')) return value;
+  const quoted = toBytes(value.parse() as string);
+  try {
+    return nestsDeeperThan(quoted, MAX_JSON_DEPTH) ? value : Verbatim.checked(quoted);
+  } catch {
+    return value;
+  }
 }
 
 async function latestWithPanel({ daemon, run }: Agent): Promise<string> {

@@ -4,7 +4,6 @@ import type { JsonObject } from "../common/json.ts";
 import type { Client } from "../ipc/client.ts";
 import type { Params, Result } from "../ipc/methods/index.ts";
 import { Recent } from "./recent.ts";
-import type { Content } from "./words.ts";
 
 type Listing = Omit<Result<"resources.list">, "unavailable">;
 
@@ -75,9 +74,8 @@ export class Resources {
     });
   }
 
-  noteLinks(server: string, content: Content[]): void {
-    for (const { type, uri } of content)
-      if (type === "resource_link" && typeof uri === "string") this.#mentions.set(uri, server);
+  noteLinks(server: string, uris: string[]): void {
+    for (const uri of uris) this.#mentions.set(uri, server);
   }
 
   async subscribe(uri: string): Promise<void> {

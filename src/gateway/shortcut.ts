@@ -9,6 +9,7 @@ import {
   type Server,
   SERVER_INFO_META_KEY,
 } from "@modelcontextprotocol/server";
+import { ChurnMap } from "../common/churn-map.ts";
 import { messageOf } from "../common/errors.ts";
 import { isObject, type JsonObject, member } from "../common/json.ts";
 import type { Agent } from "./agent.ts";
@@ -23,8 +24,7 @@ const MAX_CUT_OFF = 100;
 export class Shortcut {
   readonly #agent: Agent;
   readonly #session: Server | undefined;
-  /** Not by id: stateless clients that count as one agent each number their own. */
-  readonly #open = new Set<PlainRequest>();
+  readonly #open = new ChurnMap<unknown, PlainRequest>();
   /** Some clients close a request first, and cancel it then. */
   readonly #cutOff = new Recent<unknown, PlainRequest>(MAX_CUT_OFF);
 
@@ -42,12 +42,14 @@ export class Shortcut {
 
     const progressToken = member(params._meta, "progressToken");
     const request = new PlainRequest(id, wayBack, this.#session, capabilities, progressToken);
+    // Stateless clients that count as one agent each number their requests on their own.
+    const key = request.stateless && wayBack.onBreak ? request : id;
     const respond = (outcome: JsonObject): void => {
-      this.#open.delete(request);
+      if (this.#open.get(key) === request) this.#open.delete(key);
       request.respond(outcome);
     };
-    this.#open.add(request);
-    wayBack.onBreak?.(() => this.#onBreak(request));
+    this.#open.set(key, request);
+    wayBack.onBreak?.(() => this.#open.get(key) === request && this.#onBreak(request));
     callTool(this.#agent, params, request).then(
       (result) => respond({ result: request.stateless ? stamped(result) : result }),
       (error: unknown) => respond({ error: rpcError(error) }),
@@ -57,19 +59,17 @@ export class Shortcut {
 
   /** The unanswered request of that id, if it came this way. */
   find(id: unknown): PlainRequest | undefined {
-    if (id === undefined) return undefined;
-    for (const request of this.#open) if (request.id === id) return request;
-    return this.#cutOff.get(id);
+    return this.#open.get(id) ?? this.#cutOff.get(id);
   }
 
   /** Lets go of every request. Their calls go on. */
   close(): void {
-    for (const request of this.#open) request.abandon(false);
+    for (const request of this.#open.values()) request.abandon(false);
   }
 
   /** Closing a request is the stateless era's way to cancel it. */
   #onBreak(request: PlainRequest): void {
-    if (request.abandoned || !this.#open.has(request)) return;
+    if (request.abandoned) return;
     request.abandon(request.stateless);
     if (!request.stateless) this.#cutOff.set(request.id, request);
   }

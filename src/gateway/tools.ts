@@ -10,12 +10,14 @@ import type { Exchange } from "./exchange.ts";
 import { type OwnTool, ownToolsFor } from "./own-tools.ts";
 import { forModelOnly } from "./panels.ts";
 import type { OpenRequest } from "./request.ts";
+import { linksIn, rejectedArguments, replyFor } from "./results.ts";
 import { type Shown, Toolbox } from "./toolbox.ts";
-import { failure, notice, rejectedArguments, replyFor } from "./words.ts";
+import type { Verbatim } from "./verbatim.ts";
+import { failure, notice } from "./words.ts";
 
 interface ToolCall {
   name: string;
-  arguments?: JsonObject;
+  arguments?: Verbatim;
   background?: boolean;
   readOnly?: boolean;
 }
@@ -44,7 +46,7 @@ export class Tools {
   }
 
   /** A failure is a tool error, which the model gets to read. */
-  async call(name: string, args: JsonObject, exchange: Exchange): Promise<JsonObject> {
+  async call(name: string, args: Verbatim, exchange: Exchange): Promise<JsonObject> {
     const own = this.#own.get(name);
     let reply: JsonObject;
     try {
@@ -92,8 +94,8 @@ export class Tools {
   async reply({ call, asking }: Outcome): Promise<JsonObject> {
     if (asking) return asking;
     const reply = replyFor(call);
-    this.#agent.resources.noteLinks(call.server, reply.content);
-    if (!rejectedArguments(call)) return reply;
+    this.#agent.resources.noteLinks(call.server, linksIn(reply));
+    if (!rejectedArguments(call, reply)) return reply;
     const described = await this.box.describe({ ...call, name: call.tool }).catch(() => {});
     if (described) reply.content.push(notice(`It takes: ${signature(described.tool)}`));
     return reply;

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { MAX_MESSAGE_BYTES } from "../../src/common/limits.ts";
 import { gate, ledger, mock } from "../fixtures/servers/index.ts";
 import { nodeServer, sandbox } from "../support/index.ts";
@@ -84,6 +84,59 @@ test("stdio keeps integers exact, and a bad line costs only itself", async () =>
   expect(child.output.stderr).toBe("");
 });
 
+/** A server whose result is the JSON text in `result`, with the request as it arrived for SEEN. */
+const MIRROR = `
+require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  const result = {
+    initialize: () => JSON.stringify({ ...params, capabilities: { tools: {} }, serverInfo: params.clientInfo }),
+    "tools/list": () => JSON.stringify({ tools: [{ name: "mirror", inputSchema: { type: "object" } }] }),
+    "tools/call": () => params.arguments.result.replace("SEEN", () => JSON.stringify(line)),
+  }[method];
+  const outcome = result ? '"result":' + result() : '"error":{"code":-32601,"message":"No"}';
+  if (id !== undefined) console.log('{"jsonrpc":"2.0","id":' + JSON.stringify(id) + "," + outcome + "}");
+});`;
+
+describe("arguments and results keep their very text", () => {
+  const ODD = `{"2":1.0,"1":[0.12345678901234567890123,1e400,-0,${BIG}],"é":"\\u00e9"}`;
+  const RESULT = `{"content":[{"type":"text","text":SEEN,"_meta":${ODD}},null],"structuredContent":${ODD},"_meta":{"k":${ODD}}}`;
+  const args = (result = RESULT) => `{"odd":${ODD},"result":${JSON.stringify(result)}}`;
+  const mirror = () => sandbox().define({ a: { command: process.execPath, args: ["-e", MIRROR] } });
+  const expectUnchanged = (reply) => {
+    expect(reply).toContain(JSON.stringify(`"odd":${ODD}`).slice(1, -1));
+    for (const key of ["_meta", "structuredContent", "k"])
+      expect(reply).toContain(`"${key}":${ODD}`);
+  };
+  const line = callLine("a__mirror", args());
+  const bare = callLine("a__mirror", args(`{"content":[],"structuredContent":[1.0,${BIG}]}`));
+
+  test("on stdio, however the tool is called", async () => {
+    const { exchange } = await bareAgent(mirror());
+    const wrapped = (given) => callLine("call_tool", `{"name":"a__mirror","arguments":${given}}`);
+    const throughSdk = line.replace('"name"', '"inputResponses":{},"name"');
+    for (const each of [line, wrapped(args()), wrapped(JSON.stringify(args())), throughSdk])
+      expectUnchanged(await exchange(each));
+    const reply = await exchange(bare);
+    expect(reply).toContain(`"structuredContent":{"result":[1.0,${BIG}]}`);
+    expect(reply).toContain(`"text":"[1.0,${BIG}]"`);
+  });
+
+  test("over HTTP, in both eras and in a batch", async () => {
+    const { url, headers, inSession } = await session(mirror());
+    const modern = { ...headers, ...statelessHeaders("a__mirror") };
+    for (const [given, body] of [
+      [inSession, line],
+      [inSession, line.replace('{"odd"', '{\r\n"odd"')],
+      [inSession, `[${line}]`],
+      [modern, stateless(line, { "io.modelcontextprotocol/logLevel": "info" })],
+      [modern, stateless(line)],
+    ])
+      expectUnchanged((await post(url, given, body)).text);
+    const { text } = await post(url, modern, stateless(bare));
+    expect(text).toContain(`"structuredContent":[1.0,${BIG}]`);
+  });
+});
+
 test("a script that pipes its requests in gets its replies", async () => {
   const box = sandbox().define({ a: mock() });
   const input = `${INITIALIZE}\n${callLine("a__echo", '{"text":"piped"}')}\n`;
@@ -113,6 +166,9 @@ test("HTTP keeps integers exact in both eras, and refuses what is over a limit",
 
   expect((await post(url, inSession, "{oops")).status).toBe(400);
   expect((await post(url, inSession, callLine("a__echo", DEEP))).status).toBe(400);
+  expect((await post(url, inSession, `[${Array(101).fill(line).join()}]`)).text).toContain(
+    "most 100",
+  );
   expect(
     (
       await post(url, {
@@ -255,7 +311,7 @@ test("a silent call's response is kept alive, and ends with its session while th
   await expect.poll(async () => (await box.json(["calls"])).calls[0].state).toBe("completed");
 });
 
-test("a call with wrong headers is refused in both eras, and does not run", async () => {
+test("a call with a wrong header or envelope is refused in both eras, and does not run", async () => {
   const box = sandbox();
   const book = ledger(box);
   const { url, headers, inSession } = await session(box.define({ a: mock({ ledger: book.file }) }));
@@ -272,7 +328,21 @@ test("a call with wrong headers is refused in both eras, and does not run", asyn
     expect(await status({ ...headers, ...others }, stateless(line))).toBe(400);
     expect(await status({ ...headers, ...others, [name]: "other" }, stateless(line))).toBe(400);
   }
+  const badInfo = stateless(line, { "io.modelcontextprotocol/clientInfo": 1 });
+  expect(await status({ ...headers, ...right }, badInfo)).toBe(400);
   expect(book.runs("x")).toBe(0);
   expect(await status({ ...headers, ...right }, stateless(line))).toBe(200);
   expect(book.runs("x")).toBe(1);
+});
+
+test("the agent that has been idle longest makes room for one too many", async () => {
+  const { url, headers, inSession: first } = await session(sandbox());
+  const open = async () => ({ ...headers, "mcp-session-id": (await post(url, headers)).session });
+  const ping = async (given) =>
+    (await post(url, given, '{"jsonrpc":"2.0","id":1,"method":"ping"}')).status;
+  const second = await open();
+  for (let count = 2; count < 256; count++) await open();
+  await ping(first);
+  await open();
+  expect([await ping(first), await ping(second)]).toEqual([200, 404]);
 });

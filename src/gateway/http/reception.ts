@@ -1,15 +1,17 @@
+import { randomUUID } from "node:crypto";
 import { classifyInboundRequest, isInitializeRequest } from "@modelcontextprotocol/server";
 import { member } from "../../common/json.ts";
 import { Agent } from "../agent.ts";
 import { introductionIn, refusal } from "../messages.ts";
 import type { Settings } from "../settings.ts";
-import type { HttpReply } from "./reply.ts";
 import { sessionVisitor, statelessVisitor, type Visit, type Visitor } from "./visitors.ts";
 
 interface Stay {
   visitor: Visitor;
   openRequests: number;
-  timer?: NodeJS.Timeout;
+  /** When its latest request ended. */
+  lastSeen: number;
+  timer: NodeJS.Timeout;
 }
 
 const MAX_AGENTS = 256;
@@ -19,7 +21,7 @@ const IDLE_MS = 3_600_000;
 /** Finds the agent that an HTTP request is from, and ends the runs of those that have gone. */
 export class Reception {
   readonly #settings: Settings;
-  /** By session id, or by what a stateless client says of itself. The least recent comes first. */
+  /** By session id, or by what a stateless client says of itself. */
   readonly #stays = new Map<string, Stay>();
 
   constructor(settings: Settings) {
@@ -27,62 +29,67 @@ export class Reception {
   }
 
   async serve(visit: Visit): Promise<void> {
-    const { incoming, body, reply } = visit;
-    const header = (name: string): string | undefined => incoming.headers[name]?.toString();
-    const refuse = (status: number, words: string): void =>
-      reply.json(status, refusal(words, member(body, "id")));
-    const route = classifyInboundRequest({
-      httpMethod: incoming.method ?? "",
-      protocolVersionHeader: header("mcp-protocol-version"),
-      mcpMethodHeader: header("mcp-method"),
-      body,
-    });
-    const introduction = introductionIn(body);
-    const legacy = route.kind === "legacy";
-    const session = header("mcp-session-id");
-    const opensSession = legacy && route.reason === "initialize" && isInitializeRequest(body);
-    if (legacy && !opensSession && session === undefined)
-      return refuse(400, "Send initialize first, and then its Mcp-Session-Id with each request.");
-
-    let key = legacy ? `session ${session}` : `client ${JSON.stringify(introduction)}`;
-    let stay = opensSession ? undefined : this.#stays.get(key);
-    if (!stay) {
-      if (legacy && !opensSession)
-        return refuse(404, "That session has ended. Initialize a new one.");
-      if (!this.#makeRoom())
-        return refuse(503, `This gateway serves at most ${MAX_AGENTS} agents at once. Close some.`);
-      const agent = new Agent(this.#settings, introduction);
-      const opened = legacy && sessionVisitor(agent, () => void this.#dismiss(key));
-      if (opened) key = `session ${opened.id}`;
-      stay = { visitor: opened || statelessVisitor(agent), openRequests: 0 };
-    }
-    this.#attend(key, stay, reply);
-    return stay.visitor.serve(
-      visit,
-      legacy ? route.reason === "no-claim" : route.kind === "modern",
-    );
+    const session = header(visit, "mcp-session-id");
+    const known = this.#stays.get(session === undefined ? clientKey(visit) : sessionKey(session));
+    if (known?.visitor.take(visit)) return attend(known, visit);
+    const stay = this.#stayFor(visit, session);
+    if (!stay) return;
+    attend(stay, visit);
+    await stay.visitor.serve(visit);
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.#stays.keys()].map((key) => this.#dismiss(key)));
   }
 
-  #attend(key: string, stay: Stay, reply: HttpReply): void {
-    this.#stays.delete(key);
-    this.#stays.set(key, stay);
-    clearTimeout(stay.timer);
-    stay.openRequests++;
-    void reply.sent().then(() => {
-      if (--stay.openRequests === 0 && this.#stays.get(key) === stay)
-        stay.timer = setTimeout(() => void this.#dismiss(key), IDLE_MS).unref();
+  /** Undefined where it has refused the request. */
+  #stayFor(visit: Visit, session: string | undefined): Stay | undefined {
+    const { incoming, body, reply } = visit;
+    const refuse = (status: number, words: string): undefined => {
+      reply.json(status, refusal(words, member(body, "id")));
+    };
+    const { kind } = classifyInboundRequest({
+      httpMethod: incoming.method ?? "",
+      protocolVersionHeader: header(visit, "mcp-protocol-version"),
+      mcpMethodHeader: header(visit, "mcp-method"),
+      body,
     });
+    const legacy = kind === "legacy";
+    if (legacy && !isInitializeRequest(body)) {
+      if (session === undefined)
+        return refuse(400, "Send initialize first, and then its Mcp-Session-Id with each request.");
+      const stay = this.#stays.get(sessionKey(session));
+      return stay ?? refuse(404, "That session has ended. Initialize a new one.");
+    }
+    const known = !legacy && this.#stays.get(clientKey(visit));
+    if (known) return known;
+    if (!this.#makeRoom())
+      return refuse(503, `This gateway serves at most ${MAX_AGENTS} agents at once. Close some.`);
+
+    const agent = new Agent(this.#settings, introductionIn(body));
+    if (!legacy) return this.#admit(clientKey(visit), statelessVisitor(agent));
+    const id = randomUUID();
+    const key = sessionKey(id);
+    return this.#admit(
+      key,
+      sessionVisitor(agent, id, () => void this.#dismiss(key)),
+    );
+  }
+
+  #admit(key: string, visitor: Visitor): Stay {
+    const timer = setTimeout(() => stay.openRequests === 0 && void this.#dismiss(key), IDLE_MS);
+    const stay = { visitor, openRequests: 0, lastSeen: 0, timer: timer.unref() };
+    this.#stays.set(key, stay);
+    return stay;
   }
 
   #makeRoom(): boolean {
     if (this.#stays.size < MAX_AGENTS) return true;
-    const idle = [...this.#stays].find(([, stay]) => stay.openRequests === 0);
-    if (idle) void this.#dismiss(idle[0]);
-    return idle !== undefined;
+    const [idlest] = [...this.#stays]
+      .filter(([, stay]) => stay.openRequests === 0)
+      .sort(([, a], [, b]) => a.lastSeen - b.lastSeen);
+    if (idlest) void this.#dismiss(idlest[0]);
+    return idlest !== undefined;
   }
 
   async #dismiss(key: string): Promise<void> {
@@ -91,4 +98,18 @@ export class Reception {
     clearTimeout(stay?.timer);
     await stay?.visitor.close();
   }
+}
+
+const header = ({ incoming }: Visit, name: string): string | undefined =>
+  incoming.headers[name]?.toString();
+const sessionKey = (id: string): string => `session ${id}`;
+const clientKey = ({ body }: Visit): string => `client ${JSON.stringify(introductionIn(body))}`;
+
+function attend(stay: Stay, { reply }: Visit): void {
+  stay.openRequests++;
+  void reply.sent().then(() => {
+    stay.openRequests--;
+    stay.lastSeen = performance.now();
+    stay.timer.refresh();
+  });
 }

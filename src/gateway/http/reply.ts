@@ -1,7 +1,8 @@
 import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { ProtocolErrorCode } from "@modelcontextprotocol/server";
-import { type JsonObject, member, stringifyJson } from "../../common/json.ts";
+import { type JsonObject, member } from "../../common/json.ts";
 import type { WayBack } from "../plain-request.ts";
+import { lineOf } from "../verbatim.ts";
 
 /** A response that takes this long becomes a stream, with a comment as often: clients drop a silent one. */
 const KEEP_ALIVE_MS = 5000;
@@ -41,20 +42,17 @@ export class HttpReply implements WayBack {
 
   keepAlive(): void {
     if (this.outgoing.destroyed) return;
-    this.#keepAlive = setInterval(() => this.#stream(": keepalive\n\n"), KEEP_ALIVE_MS);
+    this.#keepAlive = setInterval(() => this.#stream(": keepalive\n\n"), KEEP_ALIVE_MS).unref();
   }
 
   json(status: number, body: JsonObject, more?: OutgoingHttpHeaders): void {
-    const text = stringifyJson(body);
-    const headers = {
-      "content-type": "application/json",
-      "content-length": Buffer.byteLength(text),
-    };
-    this.outgoing.writeHead(status, { ...headers, ...more }).end(text);
+    const bytes = lineOf(body);
+    const headers = { "content-type": "application/json", "content-length": bytes.length, ...more };
+    this.outgoing.writeHead(status, headers).end(bytes, "latin1");
   }
 
   write(message: JsonObject): void {
-    this.#stream(`event: message\ndata: ${stringifyJson(message)}\n\n`);
+    this.#stream(`event: message\ndata: ${lineOf(message)}\n\n`);
   }
 
   respond(response: JsonObject): void {
@@ -68,10 +66,10 @@ export class HttpReply implements WayBack {
     this.outgoing.end();
   }
 
-  #stream(text: string): void {
+  #stream(bytes: string): void {
     if (this.outgoing.writableEnded) return;
     if (!this.outgoing.headersSent) this.outgoing.writeHead(200, STREAM_HEADERS);
-    this.outgoing.write(text);
+    this.outgoing.write(bytes, "latin1");
   }
 }
 

@@ -8,6 +8,7 @@ import {
   validateHostHeader,
   validateOriginHeader,
 } from "@modelcontextprotocol/server";
+import type { Bytes } from "../../common/bytes.ts";
 import { messageOf, UserError } from "../../common/errors.ts";
 import { MAX_MESSAGE_BYTES } from "../../common/limits.ts";
 import { oversized, readMessage, refusal } from "../messages.ts";
@@ -48,9 +49,9 @@ export async function serveOnHttp(
       return reply.json(401, refusal(NO_TOKEN), { "www-authenticate": 'Bearer realm="mcpkeep"' });
     if (incoming.method !== "POST") return reception.serve({ incoming, body: undefined, reply });
 
-    const text = await readBody(incoming);
-    if (text === undefined) return reply.json(413, oversized());
-    const read = readMessage(text);
+    const bytes = await readBody(incoming);
+    if (bytes === undefined) return reply.json(413, oversized());
+    const read = readMessage(bytes);
     if ("refusal" in read) return reply.json(400, read.refusal);
     return reception.serve({ incoming, body: read.message, reply });
   };
@@ -81,7 +82,7 @@ export async function serveOnHttp(
 }
 
 /** Undefined for a body over the limit. Its rest is still read, or its sender would miss the refusal. */
-function readBody(incoming: IncomingMessage): Promise<string | undefined> {
+function readBody(incoming: IncomingMessage): Promise<Bytes | undefined> {
   return new Promise((resolve, reject) => {
     if (Number(incoming.headers["content-length"]) > MAX_MESSAGE_BYTES) return resolve(undefined);
     if (incoming.destroyed) return reject(incoming.errored);
@@ -92,7 +93,7 @@ function readBody(incoming: IncomingMessage): Promise<string | undefined> {
       parts.length = 0;
       resolve(undefined);
     });
-    incoming.on("end", () => resolve(Buffer.concat(parts.splice(0)).toString()));
+    incoming.on("end", () => resolve(Buffer.concat(parts.splice(0)).toString("latin1") as Bytes));
     incoming.on("error", reject);
   });
 }

@@ -1,14 +1,18 @@
-import { randomUUID } from "node:crypto";
-import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import type { IncomingMessage } from "node:http";
 import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
   createMcpHandler,
   isJsonContentType,
+  isJSONRPCRequest,
+  isSpecType,
+  PROTOCOL_VERSION_META_KEY,
   type RequestId,
   SdkError,
   SUPPORTED_PROTOCOL_VERSIONS,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
-import { type JsonObject, member } from "../../common/json.ts";
+import { member } from "../../common/json.ts";
 import type { Agent } from "../agent.ts";
 import { requestCancelledBy, resourcesListenedTo } from "../messages.ts";
 import { announceChanges, createServer } from "../server.ts";
@@ -26,14 +30,15 @@ export interface Visit {
 
 /** An agent that comes over HTTP, in either era. */
 export interface Visitor {
-  /** `wellFormed` says that the SDK has found the body to be JSON-RPC of this visitor's era. */
-  serve(visit: Visit, wellFormed: boolean): Promise<void>;
+  /** Whether its shortcut has taken the request. One with any flaw is left for the SDK to refuse. */
+  take(visit: Visit): boolean;
+  /** Through the SDK. */
+  serve(visit: Visit): Promise<void>;
   close(): Promise<void>;
 }
 
 /** A client of the handshake era: one session, with one server for as long as it lasts. */
-export function sessionVisitor(agent: Agent, onDelete: () => void): Visitor & { id: string } {
-  const id = randomUUID();
+export function sessionVisitor(agent: Agent, id: string, onDelete: () => void): Visitor {
   const transport = new WebStandardStreamableHTTPServerTransport({
     sessionIdGenerator: () => id,
     onsessionclosed: onDelete,
@@ -52,10 +57,8 @@ export function sessionVisitor(agent: Agent, onDelete: () => void): Visitor & { 
     return server.connect(transport);
   });
   return {
-    id,
-    async serve(visit, wellFormed) {
-      const { incoming, body: parsedBody, reply } = visit;
-      if (wellFormed && suitsSession(incoming.headers) && takes(shortcut, visit)) return;
+    take: (visit) => suitsSession(visit) && takes(shortcut, visit),
+    async serve({ incoming, body: parsedBody, reply }) {
       await ready;
       const response = await transport.handleRequest(webRequest(incoming, reply), { parsedBody });
       for (const cancelled of response.ok ? [parsedBody].flat().map(requestCancelledBy) : []) {
@@ -86,9 +89,8 @@ export function statelessVisitor(agent: Agent): Visitor {
   agent.on("changed", (list) => handler.notify[`${list}Changed`]());
   agent.on("updated", (uri) => handler.notify.resourceUpdated(uri));
   return {
-    async serve(visit, wellFormed) {
-      const { incoming, body: parsedBody, reply } = visit;
-      if (wellFormed && mirrorsBody(visit) && takes(shortcut, visit)) return;
+    take: (visit) => suitsStateless(visit) && takes(shortcut, visit),
+    async serve({ incoming, body: parsedBody, reply }) {
       agent.resources.follow(resourcesListenedTo(parsedBody));
       await relay(await handler.fetch(webRequest(incoming, reply), { parsedBody }), reply.outgoing);
     },
@@ -101,22 +103,31 @@ export function statelessVisitor(agent: Agent): Visitor {
   };
 }
 
-/** A request with any other headers goes to the SDK, which says what is wrong with them. */
 function takes(shortcut: Shortcut | undefined, { incoming, body, reply }: Visit): boolean {
   const { accept = "", "content-type": type } = incoming.headers;
   const acceptsBoth = accept.includes("application/json") && accept.includes("text/event-stream");
-  if (!acceptsBoth || !isJsonContentType(type) || !shortcut?.take(body as JsonObject, reply))
-    return false;
-  reply.keepAlive();
-  return true;
+  const taken =
+    acceptsBoth && isJsonContentType(type) && isJSONRPCRequest(body) && shortcut?.take(body, reply);
+  if (taken) reply.keepAlive();
+  return taken === true;
 }
 
-function suitsSession({ "mcp-protocol-version": version }: IncomingHttpHeaders): boolean {
-  return version === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(version as string);
+function suitsSession({ incoming, body }: Visit): boolean {
+  const version = incoming.headers["mcp-protocol-version"];
+  return (
+    (version === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(version as string)) &&
+    member(body, "params", "_meta", PROTOCOL_VERSION_META_KEY) === undefined
+  );
 }
 
-/** The SDK has compared the version and the method with the body, where they are there. */
-function mirrorsBody({ incoming: { headers }, body }: Visit): boolean {
-  const named = headers["mcp-name"] === member(body, "params", "name");
-  return named && "mcp-protocol-version" in headers && "mcp-method" in headers;
+function suitsStateless({ incoming: { headers }, body }: Visit): boolean {
+  const meta = member(body, "params", "_meta");
+  const info = member(meta, CLIENT_INFO_META_KEY);
+  return (
+    headers["mcp-protocol-version"] === member(meta, PROTOCOL_VERSION_META_KEY) &&
+    headers["mcp-method"] === member(body, "method") &&
+    headers["mcp-name"] === member(body, "params", "name") &&
+    isSpecType.ClientCapabilities(member(meta, CLIENT_CAPABILITIES_META_KEY)) &&
+    (info === undefined || isSpecType.Implementation(info))
+  );
 }

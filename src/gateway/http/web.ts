@@ -1,4 +1,4 @@
-// Between node:http and the SDK's web requests. Its own adapter would round large integers.
+// Between node:http and the SDK's web requests. Its own adapter would round numbers.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
@@ -6,6 +6,7 @@ import type { ReadableStream } from "node:stream/web";
 import { type JsonObject, untagIntegers } from "../../common/json.ts";
 import { RawJson } from "../../common/raw-json.ts";
 import type { Wire } from "../sdk-request.ts";
+import { restoreVerbatim } from "../verbatim.ts";
 import type { HttpReply } from "./reply.ts";
 
 const replies = new WeakMap<Request, HttpReply>();
@@ -32,12 +33,14 @@ export function webRequest(incoming: IncomingMessage, reply: HttpReply): Request
 export async function relay(response: Response, outgoing: ServerResponse): Promise<void> {
   outgoing.writeHead(response.status, Object.fromEntries(response.headers));
   if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream"))
-    return void outgoing.end(untagIntegers(await response.text()));
+    return void outgoing.end(exact(await response.text()));
   outgoing.flushHeaders();
   // The SDK writes each event as one chunk.
   const events = Readable.fromWeb(response.body as ReadableStream, { objectMode: true });
   const decoder = new TextDecoder();
   outgoing.on("close", () => events.destroy());
-  const exact = events.map((chunk: Uint8Array) => untagIntegers(decoder.decode(chunk)));
-  await pipeline(exact, outgoing).catch(() => {}); // The agent has gone.
+  const texts = events.map((chunk: Uint8Array) => exact(decoder.decode(chunk)));
+  await pipeline(texts, outgoing).catch(() => {}); // The agent has gone.
 }
+
+const exact = (text: string): string => restoreVerbatim(untagIntegers(text));

@@ -1,0 +1,40 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { fromBytes, toBytes } from "../../src/common/bytes.ts";
+import { readMessage } from "../../src/gateway/messages.ts";
+import { lineOf, restoreVerbatim, Verbatim } from "../../src/gateway/verbatim.ts";
+
+const json = fc
+  .jsonValue({ stringUnit: "binary" })
+  .map((value) => JSON.parse(JSON.stringify(value)));
+const verbatim = (value) => Verbatim.checked(toBytes(JSON.stringify(value, undefined, "\r\n")));
+
+test("a value splits into its members or items, and is written back wherever they are put", () => {
+  const property = fc.property(
+    fc.dictionary(fc.string(), json),
+    fc.array(json),
+    (object, array) => {
+      const expected = JSON.parse(JSON.stringify({ object, array }));
+      const parts = { object: verbatim(object).members(), array: verbatim(array).items() };
+      expect(lineOf(parts)).not.toMatch(/[\r\n]/);
+      expect(JSON.parse(fromBytes(lineOf(parts)))).toEqual(expected);
+      expect(JSON.parse(restoreVerbatim(JSON.stringify(parts)))).toEqual(expected);
+    },
+  );
+  fc.assert(property, { seed: 1 });
+});
+
+test("a call's arguments are read only if the whole message is JSON", () => {
+  const piece = fc.constantFrom(...'{}[]":,\\\n 1'.split(""), '"a"', '"arguments":', '"a":1', "{}");
+  const property = fc.property(fc.array(piece), (pieces) => {
+    const line = `{"method":"tools/call","params":{"arguments":${pieces.join("")}}}`;
+    let expected;
+    try {
+      expected = { message: JSON.parse(line) };
+    } catch {
+      expected = { refusal: expect.anything() };
+    }
+    expect(JSON.parse(lineOf(readMessage(toBytes(line))))).toEqual(expected);
+  });
+  fc.assert(property, { seed: 1, numRuns: 5000 });
+});
