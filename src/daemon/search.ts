@@ -16,7 +16,9 @@ export class Search {
     limit: number,
   ): Promise<Result<"tools.search">> {
     const filled = lists.filter(({ items }) => items.length > 0);
-    const key = filled.map(({ items }) => this.#numberOf(items)).join();
+    const key = JSON.stringify(
+      filled.map(({ target, items }) => [this.#numberOf(items), target.server.entry.displayName]),
+    );
     const index = this.#indexes.get(key) ?? build(filled);
     this.#indexes.delete(key);
     this.#indexes.set(key, index);

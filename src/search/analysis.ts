@@ -43,7 +43,7 @@ export class Analyzer {
   analyze({ name, title = "", description = "", inputSchema }: SearchableTool): AnalyzedTool {
     const nameTerms = [...new Set(this.terms(name))];
     const summary = summarize(description || title);
-    const parameters = parameterText(inputSchema);
+    const parameters = parameterText(inputSchema, MAX_FIELD_LENGTH);
     const frequencies = new Map<string, number>();
     const count = (terms: string[], { weight, typicalLength }: Field): void => {
       const each = weight / (1 - LENGTH_PENALTY + (LENGTH_PENALTY * terms.length) / typicalLength);

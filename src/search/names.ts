@@ -15,7 +15,7 @@ export class NameIndex {
 
   add({ server, name }: ToolName): void {
     const tool = this.#tools.push({ server, name }) - 1;
-    for (const key of [lettersOf(name), lettersOf(server + name)]) {
+    for (const key of [lettersOf(name), lettersOf(server + name.slice(0, MAX_NAME_LENGTH))]) {
       const named = this.#byLetters.get(key);
       if (named) named.push(tool);
       else this.#byLetters.set(key, [tool]);

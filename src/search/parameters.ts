@@ -7,7 +7,10 @@ const MAX_ENUM_VALUES = 50;
  * The names of a schema's parameters, and their descriptions and allowed values. The walk is breadth
  * first, so that the outer parameters count when a schema is too large to read whole.
  */
-export function parameterText(inputSchema: unknown): { names: string; details: string } {
+export function parameterText(
+  inputSchema: unknown,
+  maxLength: number,
+): { names: string; details: string } {
   const names: string[] = [];
   const details: unknown[] = [];
   const schemas = [inputSchema];
@@ -18,16 +21,24 @@ export function parameterText(inputSchema: unknown): { names: string; details: s
     if (Array.isArray(values)) details.push(...values.slice(0, MAX_ENUM_VALUES));
     const room = MAX_SCHEMAS - schemas.length;
     if (room === 0) continue;
-    if (isObject(properties)) names.push(...Object.keys(properties).slice(0, room));
-    const children = [valuesOf(properties), items, anyOf, oneOf, allOf, valuesOf($defs)];
-    schemas.push(...children.flat().filter(isObject).slice(0, room));
+    const parameters = firstMembers(properties, room);
+    const branches = [items, anyOf, oneOf, allOf].flatMap((each): unknown =>
+      Array.isArray(each) ? each.slice(0, room) : each,
+    );
+    const children = [...parameters.values(), ...branches, ...firstMembers($defs, room).values()];
+    names.push(...parameters.keys());
+    schemas.push(...children.filter(isObject).slice(0, room));
   }
-  return {
-    names: names.join(" "),
-    details: details.filter((detail) => typeof detail === "string").join(" "),
-  };
+  const joined = (texts: unknown[]): string =>
+    texts.flatMap((text) => (typeof text === "string" ? text.slice(0, maxLength) : [])).join(" ");
+  return { names: joined(names), details: joined(details) };
 }
 
-function valuesOf(value: unknown): unknown[] {
-  return isObject(value) ? Object.values(value) : [];
+function firstMembers(value: unknown, count: number): Map<string, unknown> {
+  if (!isObject(value)) return new Map();
+  return new Map(
+    Object.keys(value)
+      .slice(0, count)
+      .map((key) => [key, value[key]]),
+  );
 }

@@ -273,3 +273,12 @@ test("an agent hears at once of a question that has gone to the person", async (
   const { callId } = waiting.structuredContent;
   expect(await me.say("wait_call", { callId })).toBe("ask:y Ada");
 });
+
+test("search follows a server's new display name", async () => {
+  const { box, book } = setUp();
+  const me = await agent(box);
+  const search = () => me.say("search_tools", { query: "walrus" });
+  expect(await search()).toContain("No tool matches");
+  box.define({ a: { ...mock({ ledger: book.file }), displayName: "Walrus" } });
+  await expect.poll(search).toMatch(/^a__/);
+});
