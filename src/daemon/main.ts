@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { dial } from "../common/dial.ts";
 import { errorInfo, UserError } from "../common/errors.ts";
 import { createHome, type Home, locateHome } from "../common/home.ts";
+import { releaseMemoryWhenIdle } from "../common/idle-memory.ts";
 import { Redactor } from "../common/redactor.ts";
 import { READY_FD } from "../ipc/launch.ts";
 import { type Lock, takeLock } from "../store/sqlite.ts";
@@ -52,6 +53,7 @@ async function run(): Promise<void> {
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"])
       process.on(signal, () => daemon.leave(true));
     if (detached) closeSync(READY_FD);
+    releaseMemoryWhenIdle();
     await daemon.finished;
   } catch (error) {
     logs.log.error({ err: error }, "the daemon cannot go on");

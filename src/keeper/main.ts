@@ -3,6 +3,7 @@ import { closeSync, fsyncSync, openSync, renameSync, writeFileSync } from "node:
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { locateHome } from "../common/home.ts";
+import { releaseMemoryWhenIdle } from "../common/idle-memory.ts";
 import { MAX_TIMER_MS, MIB } from "../common/limits.ts";
 import { LineWriter, readLines } from "../common/lines.ts";
 import { Keeper } from "./keeper.ts";
@@ -77,3 +78,4 @@ const server = createServer(serve).listen(home.keeperSocket);
 server.on("error", () => process.exit(0));
 process.on("SIGTERM", () => void leave());
 process.on("SIGINT", () => void leave());
+releaseMemoryWhenIdle();

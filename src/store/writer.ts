@@ -3,6 +3,7 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { isAscii } from "../common/bytes.ts";
 import { type ErrorInfo, errorInfo } from "../common/errors.ts";
+import { releaseMemoryWhenIdle } from "../common/idle-memory.ts";
 import { MIB } from "../common/limits.ts";
 import { pruneStep, type Retention, tidy, usedBytes } from "./retention.ts";
 import {
@@ -112,3 +113,4 @@ parentPort?.on("message", (request: WriterRequest) => {
 });
 setTimeout(prune, 1000).unref();
 setInterval(() => pruning || prune(), PRUNE_EVERY_MS).unref();
+releaseMemoryWhenIdle();

@@ -1,0 +1,32 @@
+import { getHeapStatistics } from "node:v8";
+import { MIB } from "./limits.ts";
+
+const CHECK_MS = 10_000;
+const IDLE_SHARE = 0.01;
+const WORTHWHILE_BYTES = 2 * MIB;
+
+/** Has this thread give memory back whenever it falls idle. V8 by itself keeps what a burst took. */
+export function releaseMemoryWhenIdle(): void {
+  let since = performance.eventLoopUtilization();
+  let kept = heapBytes();
+  const check = async (): Promise<void> => {
+    const idle = performance.eventLoopUtilization(since).utilization < IDLE_SHARE;
+    if (idle && heapBytes() > kept + WORTHWHILE_BYTES) {
+      await collectAndShrink();
+      kept = heapBytes();
+    }
+    since = performance.eventLoopUtilization();
+  };
+  setInterval(() => void check(), CHECK_MS).unref();
+}
+
+const heapBytes = (): number => getHeapStatistics().total_physical_size;
+
+/** Unlike `gc()`, this also shrinks the young generation. The session is in-process: it opens no port. */
+async function collectAndShrink(): Promise<void> {
+  const { Session } = await import("node:inspector/promises");
+  const session = new Session();
+  session.connect();
+  await session.post("HeapProfiler.collectGarbage");
+  session.disconnect();
+}
