@@ -7,8 +7,8 @@ import {
 } from "@modelcontextprotocol/server";
 import { type Bytes, fromBytes } from "../common/bytes.ts";
 import { isObject, type JsonObject, member, tagIntegers } from "../common/json.ts";
-import { MAX_JSON_DEPTH, MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
-import { idWithin, type Scan, scan } from "../common/json-scan.ts";
+import { MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
+import { excessOf, idWithin, type Scan, scan } from "../common/json-scan.ts";
 import { Verbatim } from "./verbatim.ts";
 
 /** What a client says of itself: in its handshake or, in the stateless era, in any request. */
@@ -25,8 +25,9 @@ const ARGUMENTS = ["params", "arguments"];
 /** The arguments of a `tools/call` come as a `Verbatim`. */
 export function readMessage(line: Bytes): { message: unknown } | { refusal: JsonObject } {
   const found = scan(line, ARGUMENTS);
-  if (found.depth > MAX_JSON_DEPTH) {
-    const words = `The message nests deeper than the limit of ${MAX_JSON_DEPTH}. Flatten its arguments.`;
+  const excess = excessOf(found);
+  if (excess) {
+    const words = `The message ${excess}. Send less at once, and flatter.`;
     return { refusal: refusal(words, idWithin(line)) };
   }
   const batch = new Verbatim(line.trim() as Bytes).items(MAX_BATCH + 1);

@@ -2,9 +2,8 @@
 import * as z from "zod";
 import { toBytes } from "../common/bytes.ts";
 import { UserError } from "../common/errors.ts";
-import { nestsDeeperThan } from "../common/json-scan.ts";
+import { excessIn } from "../common/json-scan.ts";
 import { type JsonObject, stringifyJson } from "../common/json.ts";
-import { MAX_JSON_DEPTH } from "../common/limits.ts";
 import { signature } from "../common/signature.ts";
 import type { Tool } from "../ipc/shapes/server.ts";
 import type { Agent } from "./agent.ts";
@@ -22,14 +21,12 @@ const READS = { readOnlyHint: true, openWorldHint: false };
 const STEERS = { readOnlyHint: false, destructiveHint: false, openWorldHint: false };
 const DOES_ANYTHING = { readOnlyHint: false, destructiveHint: true, openWorldHint: true };
 
-const NO_PAYLOAD = `Invalid input: expected an object, nested at most ${MAX_JSON_DEPTH} deep`;
-
 const callId = z.string();
 /** An object that is passed on unread. */
 const payload = z
   .preprocess(
     unquoted,
-    z.custom<Verbatim>().refine((value) => value.isObject, NO_PAYLOAD),
+    z.custom<Verbatim>().refine((value) => value.isObject, "Invalid input: expected an object"),
   )
   .meta({ type: "object", additionalProperties: true })
   .optional();
@@ -208,8 +205,14 @@ function ownTool<Shape extends z.ZodRawShape>(
 function unquoted(value: Verbatim): Verbatim {
   if (!value.bytes.startsWith('"')) return value;
   const quoted = toBytes(value.parse() as string);
+  const excess = excessIn(quoted);
+  if (excess) {
+    throw new UserError("too_large", `The JSON in that string ${excess}.`, {
+      hint: "Send less at once, and flatter.",
+    });
+  }
   try {
-    return nestsDeeperThan(quoted, MAX_JSON_DEPTH) ? value : Verbatim.checked(quoted);
+    return Verbatim.checked(quoted);
   } catch {
     return value;
   }

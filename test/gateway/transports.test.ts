@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { MAX_MESSAGE_BYTES } from "../../src/common/limits.ts";
+import { MAX_JSON_VALUES, MAX_MESSAGE_BYTES } from "../../src/common/limits.ts";
 import { gate, ledger, mock } from "../fixtures/servers/index.ts";
 import { nodeServer, sandbox } from "../support/index.ts";
 import { agent, bareAgent, callLine, httpGateway, INITIALIZE } from "./agents.ts";
@@ -76,6 +76,10 @@ test("stdio keeps integers exact, and a bad line costs only itself", async () =>
     id: 7,
     error: { code: -32600 },
   });
+  const quoted = JSON.stringify({ name: "a__echo", arguments: DEEP });
+  expect(await exchange(callLine("call_tool", quoted))).toContain("limit of 500");
+  const wide = `{"a":[${"0,".repeat(MAX_JSON_VALUES)}0]}`;
+  expect((await refusal(callLine("a__echo", wide))).error.message).toContain("values");
   const tooLong = await refusal(
     callLine("a__echo", `{"text":"${"x".repeat(MAX_MESSAGE_BYTES)}"}`, 8),
   );
