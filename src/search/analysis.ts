@@ -16,7 +16,7 @@ export interface AnalyzedTool {
   nameTerms: string[];
   terms: string[];
   /** How strongly each of `terms` speaks for the tool, from 0 to 1. */
-  strengths: Float32Array;
+  strengths: number[];
 }
 
 interface Field {
@@ -54,7 +54,7 @@ export class Analyzer {
     count(this.terms(description), DESCRIPTION);
     count(this.terms(parameters.names), PARAMETER_NAMES);
     count(this.terms(parameters.details), PARAMETER_DETAILS);
-    const strengths = new Float32Array(frequencies.values()).map((n) => n / (n + SATURATION));
+    const strengths = [...frequencies.values()].map((n) => n / (n + SATURATION));
     return { name, summary, nameTerms, terms: [...frequencies.keys()], strengths };
   }
 

@@ -13,8 +13,9 @@ export class NameIndex {
   readonly #tools: ToolName[] = [];
   readonly #byLetters = new Map<string, number[]>();
 
-  add({ server, name }: ToolName): void {
-    const tool = this.#tools.push({ server, name }) - 1;
+  add(added: ToolName): void {
+    const { server, name } = added;
+    const tool = this.#tools.push(added) - 1;
     for (const key of [lettersOf(name), lettersOf(server + name.slice(0, MAX_NAME_LENGTH))]) {
       const named = this.#byLetters.get(key);
       if (named) named.push(tool);

@@ -1,9 +1,15 @@
+import { paced } from "./pace.ts";
+
 /**
  * An inverted index over documents numbered from 0. It is our own because MiniSearch adds up all
  * matching terms, so a tool with five synonyms of one word would beat a tool with two of the words.
  */
 export class Postings {
-  readonly #lists = new Map<string, { documents: number[]; strengths: number[] }>();
+  /** For each term, pairs of a document and a strength. `pack` moves them to the two below. */
+  readonly #added = new Map<string, number[]>();
+  /** Those lists end to end, each behind its number of pairs. */
+  #packed = new Float32Array();
+  readonly #starts = new Map<string, number>();
   readonly #size: number;
 
   constructor(size: number) {
@@ -11,15 +17,28 @@ export class Postings {
   }
 
   add(document: number, term: string, strength: number): void {
-    let list = this.#lists.get(term);
-    if (!list) this.#lists.set(term, (list = { documents: [], strengths: [] }));
-    list.documents.push(document);
-    list.strengths.push(strength);
+    const list = this.#added.get(term);
+    if (list) list.push(document, strength);
+    else this.#added.set(term, [document, strength]);
+  }
+
+  /** Makes what was added searchable, and small. Once, after the last `add`. */
+  async pack(): Promise<void> {
+    let end = 0;
+    for (const list of this.#added.values()) end += 1 + list.length;
+    this.#packed = new Float32Array(end);
+    await paced(this.#added, ([term, list]) => {
+      end -= 1 + list.length;
+      this.#starts.set(term, end);
+      this.#packed[end] = list.length / 2;
+      this.#packed.set(list, end + 1);
+    });
+    this.#added.clear();
   }
 
   /** BM25's inverse document frequency. */
   rarity(term: string): number {
-    const count = this.#lists.get(term)?.documents.length ?? 0;
+    const count = this.#listOf(term).length / 2;
     return Math.log((this.#size + 1) / (count + 0.5));
   }
 
@@ -30,10 +49,10 @@ export class Postings {
     for (const group of groups) {
       best.fill(0);
       for (const [term, weight] of group) {
-        const { documents = [], strengths = [] } = this.#lists.get(term) ?? {};
-        for (let at = 0; at < documents.length; at++) {
-          const document = documents[at]!;
-          const gain = weight * strengths[at]! - best[document]!;
+        const list = this.#listOf(term);
+        for (let at = 0; at < list.length; at += 2) {
+          const document = list[at]! | 0;
+          const gain = weight * list[at + 1]! - best[document]!;
           if (gain <= 0) continue;
           best[document]! += gain;
           scores[document]! += gain;
@@ -41,5 +60,11 @@ export class Postings {
       }
     }
     return scores;
+  }
+
+  #listOf(term: string): Float32Array {
+    const start = this.#starts.get(term);
+    if (start === undefined) return new Float32Array();
+    return this.#packed.subarray(start + 1, start + 1 + 2 * this.#packed[start]!);
   }
 }

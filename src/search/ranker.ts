@@ -20,7 +20,7 @@ const COVERAGE_BONUS = 0.3;
 /** Scores tools, numbered in the order given, against what a query asks for. */
 export class Ranker {
   readonly lexicon = new Lexicon();
-  readonly #tools: { server: number; nameTerms: string[] }[] = [];
+  readonly #tools: { server: number; serverTerms: ReadonlySet<string>; nameTerms: string[] }[] = [];
   readonly #toolPostings: Postings;
   readonly #serverPostings: Postings;
 
@@ -38,6 +38,8 @@ export class Ranker {
         ranker.lexicon.add(term);
       });
     }
+    await ranker.#toolPostings.pack();
+    await ranker.#serverPostings.pack();
     return ranker;
   }
 
@@ -61,8 +63,7 @@ export class Ranker {
   }
 
   #addTool(tool: AnalyzedTool, server: number, serverTerms: ReadonlySet<string>): void {
-    const nameTerms = tool.nameTerms.filter((term) => !serverTerms.has(term));
-    const id = this.#tools.push({ server, nameTerms }) - 1;
+    const id = this.#tools.push({ server, serverTerms, nameTerms: tool.nameTerms }) - 1;
     tool.terms.forEach((term, at) => {
       if (!serverTerms.has(term)) this.#toolPostings.add(id, term, tool.strengths[at]!);
     });
@@ -90,7 +91,9 @@ export class Ranker {
   #nameCoverage(tool: number, asked: ReadonlyMap<string, number>): number {
     let whole = 0;
     let covered = 0;
-    for (const term of this.#tools[tool]!.nameTerms) {
+    const { nameTerms, serverTerms } = this.#tools[tool]!;
+    for (const term of nameTerms) {
+      if (serverTerms.has(term)) continue;
       const rarity = this.#rarity(term);
       whole += rarity;
       covered += rarity * (asked.get(term) ?? 0);

@@ -45,8 +45,9 @@ export class ToolIndex {
     const index = new ToolIndex(await Ranker.build(analyzed));
     for (const [at, { id }] of servers.entries()) {
       await paced(analyzed[at]!.tools, ({ name, summary }) => {
-        index.#tools.push({ server: id, name, description: summary });
-        index.#names.add({ server: id, name });
+        const tool = { server: id, name, description: summary };
+        index.#tools.push(tool);
+        index.#names.add(tool);
       });
     }
     return index;
