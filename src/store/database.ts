@@ -52,7 +52,9 @@ export class Database {
     this.#log = log;
     this.#db = openJournal(file);
     const workerData: WriterSetup = { file, retention };
-    this.#writer = new Worker(packageFile("dist/journal-writer.js"), { workerData });
+    // Nothing of a batch outlives it, so the thread needs little room for new objects.
+    const options = { workerData, resourceLimits: { maxYoungGenerationSizeMb: 3 } };
+    this.#writer = new Worker(packageFile("dist/journal-writer.js"), options);
     this.#writer.on("message", (reply: WriterReply) => this.#onWritten(reply));
   }
 
