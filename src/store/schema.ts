@@ -59,7 +59,8 @@ export const WRITES = {
   addCall: `INSERT OR REPLACE INTO calls VALUES ${CALL_ROW}`,
   updateCall:
     "UPDATE calls SET state = ?, ended_at = ?, detail = ?, result = CAST(? AS TEXT) WHERE seq = ?",
-  setFact: "INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?)",
+  setFact: `INSERT INTO facts VALUES (?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET expires_at = excluded.expires_at, value = excluded.value`,
   deleteFact: "DELETE FROM facts WHERE topic = ? AND key = ?",
 };
 

@@ -2,7 +2,6 @@ import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errorInfo } from "../common/errors.ts";
 import type { Progress } from "../ipc/shapes/call.ts";
-import { Facts } from "../store/facts.ts";
 import { timedOut } from "../supervisor/errors.ts";
 import type { Instance } from "../supervisor/instance.ts";
 import { Admission } from "./admission.ts";
@@ -10,6 +9,7 @@ import { CallLog } from "./call-log.ts";
 import { Effects } from "./effects.ts";
 import type { Engine } from "./engine-port.ts";
 import { Journal } from "./journal.ts";
+import { LastChanges } from "./last-changes.ts";
 import { type CallEvent, type Moment, step, type Transition } from "./machine.ts";
 import { maskArguments, maskOutcome } from "./masking.ts";
 import type { Ports } from "./ports.ts";
@@ -33,17 +33,18 @@ export class CallEngine
   readonly admission = new Admission();
 
   readonly #ports: Ports;
-  /** For each server, the last call that changes things to have left for it. */
-  readonly #lastChange: Facts<string>;
+  readonly #lastChanges: LastChanges;
 
   constructor(ports: Ports) {
     super();
     this.#ports = ports;
     const { processes } = ports.supervisor;
-    this.journal = new Journal(ports.db, (ids) => processes.keeper?.send("release", ids.join(" ")));
+    // In a microtask, to share one write with the requests that the same commit lets leave.
+    const release = (ids: string[]): void => queueMicrotask(() => processes.keeper?.send("release", ids.join(" ")));
+    this.journal = new Journal(ports.db, release);
     this.effects = new Effects(this, ports);
     this.log = new CallLog(ports.log);
-    this.#lastChange = new Facts(ports.db, "last-change");
+    this.#lastChanges = new LastChanges(ports.db);
   }
 
   get unfinished(): CallRecord[] {
@@ -71,10 +72,9 @@ export class CallEngine
     const transition = step(before, event, call.origin.facts);
     if (!transition) return false;
     const { state } = transition;
-    const { readOnly, action, server } = call.origin.facts;
+    const { action } = call.origin.facts;
     call.state = state;
-    if (state.sends > before.sends && !readOnly && !action)
-      this.#lastChange.set(server, call.callId);
+    if (state.sends > before.sends) this.#lastChanges.departed(call);
     if (before.phase.kind === "task" && state.phase.kind !== "task") {
       this.effects.watchers.get(call)?.stop();
       this.effects.watchers.delete(call);
@@ -92,12 +92,7 @@ export class CallEngine
   }
 
   moment(call: CallRecord): Moment {
-    const { idempotent, readOnly, server } = call.origin.facts;
-    const relevant = idempotent && !readOnly && call.state.sends > 0;
-    return {
-      now: Date.now(),
-      undisturbed: relevant && this.#lastChange.get(server) === call.callId,
-    };
+    return { now: Date.now(), undisturbed: call.state.sends > 0 && this.#lastChanges.isLast(call) };
   }
 
   attach(call: CallRecord, instance: Instance): void {
