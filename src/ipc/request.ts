@@ -13,6 +13,7 @@ export type Incoming =
   | { kind: "batch"; members: unknown[] }
   | { kind: "unreadable"; id: Id; error: UserError };
 
+const LARGE_ARGUMENTS = 1024;
 const ARGUMENTS = ["params", "arguments"];
 /** What JSON.parse gets wrong in `Bytes`: text beyond ASCII, and large integers. */
 const MISREAD_UNDECODED = /[\x80-\xff]|\d{16}/;
@@ -32,7 +33,8 @@ export function readRequest(line: Bytes): Incoming {
   try {
     value = JSON.parse(line);
     // A tool call's arguments have now been checked. They are passed on as they are, however large.
-    const passedOn = isObject(value) && value.method === "tools.call" && args?.bytes[0] === "{";
+    const large = end - start > LARGE_ARGUMENTS && args?.bytes[0] === "{";
+    const passedOn = large && isObject(value) && value.method === "tools.call";
     const rest = passedOn ? `${line.slice(0, start)}{}${line.slice(end)}` : line;
     if (MISREAD_UNDECODED.test(rest)) value = parseJson(fromBytes(rest));
   } catch {

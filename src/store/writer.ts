@@ -42,6 +42,9 @@ const CALLS_AT_ONCE = 16;
 const CALL_COLUMNS = CALL_ROW.split("?").length - 1;
 const addCalls = db.prepare(WRITES.addCall + `, ${CALL_ROW}`.repeat(CALLS_AT_ONCE - 1));
 
+const begin = db.prepare("BEGIN IMMEDIATE");
+const end = db.prepare("COMMIT");
+
 let syncing: boolean | undefined;
 let damage: ErrorInfo | undefined;
 let sizeCheckedAt = 0;
@@ -49,7 +52,7 @@ let pruning = false;
 
 function commit(writes: Write[], sync: boolean): void {
   if (sync !== syncing) db.exec(`PRAGMA synchronous = ${sync ? "FULL" : "NORMAL"}`);
-  db.exec("BEGIN IMMEDIATE");
+  begin.run();
   // A commit that changes no page syncs nothing, not even the unsynced commits before it.
   if (sync && !syncing) db.exec(`PRAGMA user_version = ${SCHEMA_VERSION}`);
   syncing = sync;
@@ -62,7 +65,7 @@ function commit(writes: Write[], sync: boolean): void {
       addCalls.run(...newCalls.splice(0));
   }
   while (newCalls.length > 0) statements.get("addCall")?.run(...newCalls.splice(0, CALL_COLUMNS));
-  db.exec("COMMIT");
+  end.run();
 }
 
 function bindable(bytes: SqlValue): Value {

@@ -140,8 +140,8 @@ export class Journal implements Change {
     for (const call of this.#writing.splice(0)) {
       call.writing = false;
       if (committed) {
+        if (!call.stored) this.rows.noteStored(call.callId);
         call.stored = true;
-        this.rows.noteStored(call.callId);
       } else if (!isExpendable(call) && !call.dirty) {
         call.dirty = true;
         this.#dirty.push(call);
