@@ -5,14 +5,14 @@ import { UserError } from "../common/errors.ts";
 import type { Logger } from "../common/logger.ts";
 import { packageFile } from "../common/package.ts";
 import { type Retention, usedBytes } from "./retention.ts";
-import type { SqlValue, Write } from "./schema.ts";
+import type { SqlValue, Writes } from "./schema.ts";
 import { journalError, openJournal } from "./sqlite.ts";
 import type { WriterReply, WriterRequest, WriterSetup } from "./writer.ts";
 
 /** Something that the database lags behind. It is asked for its writes only when a batch leaves. */
 export interface Change {
   /** Adds the writes that store it as it now stands. True if they must be synced. */
-  write(batch: Write[]): boolean;
+  write(batch: Writes): boolean;
   /** The batch was committed or failed. True to be written again with the next one. */
   settled(committed: boolean): boolean;
 }
@@ -84,7 +84,7 @@ export class Database {
     return this.#hurry();
   }
 
-  /** Resolves once what was just saved is on the disk. All that ask in one turn share a sync. */
+  /** Resolves once what was just saved is on the disk. All that ask meanwhile share the next sync. */
   synced(): Promise<void> {
     this.#next.sync = true;
     return this.#hurry();
@@ -99,7 +99,7 @@ export class Database {
   }
 
   #hurry(): Promise<void> {
-    if (!this.#next.done && !this.#writing) setImmediate(this.#flush);
+    if (!this.#next.done && !this.#writing) process.nextTick(this.#flush);
     return this.#next.wait();
   }
 
@@ -110,7 +110,7 @@ export class Database {
     if (this.#writing || (batch.changes.size === 0 && !batch.done)) return;
     this.#writing = batch;
     this.#next = new Batch();
-    const writes: Write[] = [];
+    const writes: Writes = {};
     for (const change of batch.changes) if (change.write(writes)) batch.sync = true;
     this.#writer.postMessage({ writes, sync: batch.sync } satisfies WriterRequest);
   };

@@ -1,6 +1,6 @@
 import { parseJson, stringifyJson } from "../common/json.ts";
 import type { Change, Database } from "./database.ts";
-import type { Write } from "./schema.ts";
+import type { Writes } from "./schema.ts";
 
 /** A small persistent map in the journal. A write is readable at once and stored right after. */
 export class Facts<Value> implements Change {
@@ -44,13 +44,13 @@ export class Facts<Value> implements Change {
     this.set(key, undefined);
   }
 
-  write(batch: Write[]): boolean {
+  write(batch: Writes): boolean {
     [this.#writing, this.#unwritten] = [this.#unwritten, new Map()];
     const expiresAt = this.#keepMs === undefined ? null : Date.now() + this.#keepMs;
     for (const [name, value] of this.#writing) {
       const key = encodeURIComponent(name);
-      if (value === undefined) batch.push(["deleteFact", this.#topic, key]);
-      else batch.push(["setFact", this.#topic, key, expiresAt, stringifyJson(value)]);
+      if (value === undefined) (batch.deleteFact ??= []).push(this.#topic, key);
+      else (batch.setFact ??= []).push(this.#topic, key, expiresAt, stringifyJson(value));
     }
     return false;
   }

@@ -51,24 +51,45 @@ export function migrate(db: DatabaseSyncInstance, from: number): void {
   }
 }
 
-export const CALL_ROW = "(?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))";
-
-/** Every write that the daemon makes. The writer thread is told each by its name. */
-export const WRITES = {
-  addOrigin: "INSERT OR IGNORE INTO origins (id, origin) VALUES (?, ?)",
-  addCall: `INSERT OR REPLACE INTO calls VALUES ${CALL_ROW}`,
-  updateCall:
-    "UPDATE calls SET state = ?, ended_at = ?, detail = ?, result = CAST(? AS TEXT) WHERE seq = ?",
-  setFact: `INSERT INTO facts VALUES (?, ?, ?, ?)
-    ON CONFLICT DO UPDATE SET expires_at = excluded.expires_at, value = excluded.value`,
-  deleteFact: "DELETE FROM facts WHERE topic = ? AND key = ?",
-};
-
-/** Which of a write's values are `Bytes`, by position. */
-export const UNDECODED: Partial<Record<keyof typeof WRITES, number[]>> = {
-  addCall: [7, 8],
-  updateCall: [3],
-};
-
 export type SqlValue = string | number | null;
-export type Write = [name: keyof typeof WRITES, ...values: SqlValue[]];
+
+export interface Statement {
+  /** `rows` stands for one `row` or several, each with the values of one write. */
+  sql: (rows: string) => string;
+  row: string;
+  /** Which of a row's values are `Bytes`, by position. */
+  undecoded?: number[];
+}
+
+/** Every write that the daemon makes. A batch has at most one for a row, so their order is free. */
+export const WRITES = {
+  addOrigin: {
+    sql: (rows) => `INSERT OR IGNORE INTO origins (id, origin) VALUES ${rows}`,
+    row: "(?, ?)",
+  },
+  addCall: {
+    sql: (rows) => `INSERT OR REPLACE INTO calls VALUES ${rows}`,
+    row: "(?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))",
+    undecoded: [7, 8],
+  },
+  updateCall: {
+    sql: (rows) => `
+      UPDATE calls SET state = column2, ended_at = column3, detail = column4, result = column5
+      FROM (VALUES ${rows}) WHERE seq = column1`,
+    row: "(?, ?, ?, ?, CAST(? AS TEXT))",
+    undecoded: [4],
+  },
+  setFact: {
+    sql: (rows) => `
+      INSERT INTO facts VALUES ${rows}
+      ON CONFLICT DO UPDATE SET expires_at = excluded.expires_at, value = excluded.value`,
+    row: "(?, ?, ?, ?)",
+  },
+  deleteFact: {
+    sql: (rows) => `DELETE FROM facts WHERE (topic, key) IN (VALUES ${rows})`,
+    row: "(?, ?)",
+  },
+} satisfies Record<string, Statement>;
+
+/** A batch: for each kind of write, the values of its rows one after another. */
+export type Writes = { [Name in keyof typeof WRITES]?: SqlValue[] };

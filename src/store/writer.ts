@@ -1,28 +1,19 @@
 // The journal's writer thread. Commits, syncs and retention wait for the disk here, so that the
 // daemon's event loop never does.
 import { parentPort, workerData } from "node:worker_threads";
-import { isAscii } from "../common/bytes.ts";
 import { type ErrorInfo, errorInfo } from "../common/errors.ts";
 import { releaseMemoryWhenIdle } from "../common/idle-memory.ts";
 import { MIB } from "../common/limits.ts";
+import { Bulk } from "./bulk.ts";
 import { pruneStep, type Retention, tidy, usedBytes } from "./retention.ts";
-import {
-  CALL_ROW,
-  SCHEMA_VERSION,
-  type SqlValue,
-  UNDECODED,
-  type Write,
-  WRITES,
-} from "./schema.ts";
+import { SCHEMA_VERSION, type Writes, WRITES } from "./schema.ts";
 import { connect, isDamage, journalError } from "./sqlite.ts";
-
-type Value = SqlValue | Buffer;
 
 export interface WriterSetup {
   file: string;
   retention: Retention;
 }
-export type WriterRequest = { writes: Write[]; sync: boolean } | "close";
+export type WriterRequest = { writes: Writes; sync: boolean } | "close";
 /** One for each batch: what went wrong, or null. */
 export type WriterReply = ErrorInfo | null;
 
@@ -33,15 +24,10 @@ const { file, retention } = workerData as WriterSetup;
 const db = connect(file);
 db.exec(`
   PRAGMA fullfsync = ON;
+  PRAGMA temp_store = MEMORY;
   PRAGMA wal_autocheckpoint = 4000;
   PRAGMA journal_size_limit = ${64 * MIB}`);
-const statements = new Map(Object.entries(WRITES).map(([name, sql]) => [name, db.prepare(sql)]));
-
-// A statement's own cost is a quarter of a small call's, so new calls share one.
-const CALLS_AT_ONCE = 16;
-const CALL_COLUMNS = CALL_ROW.split("?").length - 1;
-const addCalls = db.prepare(WRITES.addCall + `, ${CALL_ROW}`.repeat(CALLS_AT_ONCE - 1));
-
+const bulks = new Map(Object.entries(WRITES).map(([name, write]) => [name, new Bulk(db, write)]));
 const begin = db.prepare("BEGIN IMMEDIATE");
 const end = db.prepare("COMMIT");
 
@@ -50,27 +36,14 @@ let damage: ErrorInfo | undefined;
 let sizeCheckedAt = 0;
 let pruning = false;
 
-function commit(writes: Write[], sync: boolean): void {
+function commit(writes: Writes, sync: boolean): void {
   if (sync !== syncing) db.exec(`PRAGMA synchronous = ${sync ? "FULL" : "NORMAL"}`);
   begin.run();
   // A commit that changes no page syncs nothing, not even the unsynced commits before it.
   if (sync && !syncing) db.exec(`PRAGMA user_version = ${SCHEMA_VERSION}`);
   syncing = sync;
-  const newCalls: Value[] = [];
-  for (const [name, ...given] of writes) {
-    const values: Value[] = given;
-    for (const at of UNDECODED[name] ?? []) values[at] = bindable(given[at] ?? null);
-    if (name !== "addCall") statements.get(name)?.run(...values);
-    else if (newCalls.push(...values) === CALL_COLUMNS * CALLS_AT_ONCE)
-      addCalls.run(...newCalls.splice(0));
-  }
-  while (newCalls.length > 0) statements.get("addCall")?.run(...newCalls.splice(0, CALL_COLUMNS));
+  for (const [name, values] of Object.entries(writes)) bulks.get(name)?.run(values);
   end.run();
-}
-
-function bindable(bytes: SqlValue): Value {
-  const asItIs = typeof bytes !== "string" || (bytes.length < 4096 && isAscii(bytes));
-  return asItIs ? bytes : Buffer.from(bytes, "latin1");
 }
 
 /** Runs `work` unless the file is known to be damaged: nothing more is written into such a file. */

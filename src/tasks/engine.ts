@@ -40,7 +40,8 @@ export class CallEngine
     this.#ports = ports;
     const { processes } = ports.supervisor;
     // In a microtask, to share one write with the requests that the same commit lets leave.
-    const release = (ids: string[]): void => queueMicrotask(() => processes.keeper?.send("release", ids.join(" ")));
+    const release = (ids: string[]): void =>
+      queueMicrotask(() => processes.keeper?.send("release", ids.join(" ")));
     this.journal = new Journal(ports.db, release);
     this.effects = new Effects(this, ports);
     this.log = new CallLog(ports.log);

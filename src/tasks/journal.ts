@@ -4,7 +4,7 @@ import { parseJson, stringifyJson } from "../common/json.ts";
 import { RawJson } from "../common/raw-json.ts";
 import { type CallRow, CallRows } from "../store/call-rows.ts";
 import type { Change, Database } from "../store/database.ts";
-import type { Write } from "../store/schema.ts";
+import type { Writes } from "../store/schema.ts";
 import { hintsOf, type Origin } from "./origin.ts";
 import { CallRecord, type KnownOrigin, NO_ARGUMENTS } from "./record.ts";
 import { type CallState, hasEnded, initialState, stateName } from "./state.ts";
@@ -96,7 +96,7 @@ export class Journal implements Change {
     this.live.delete(call.callId);
   }
 
-  write(batch: Write[]): boolean {
+  write(batch: Writes): boolean {
     for (const call of this.#dirty) call.dirty = false;
     this.#writing = this.#dirty.filter((call) => !call.heldBack);
     this.#dirty = [];
@@ -108,23 +108,14 @@ export class Journal implements Change {
       const name = stateName(state);
       const endedAt = call.endedAt ?? null;
       const result = state.result?.bytes ?? null;
+      const detail = detailOf(call);
       if (call.stored) {
-        batch.push(["updateCall", name, endedAt, detailOf(call), result, seq]);
+        (batch.updateCall ??= []).push(seq, name, endedAt, detail, result);
       } else {
         origins.add(origin);
         const { callId, createdAt, args } = call;
-        batch.push([
-          "addCall",
-          seq,
-          callId,
-          origin.id,
-          name,
-          createdAt,
-          endedAt,
-          detailOf(call),
-          args.bytes,
-          result,
-        ]);
+        const rows = (batch.addCall ??= []);
+        rows.push(seq, callId, origin.id, name, createdAt, endedAt, detail, args.bytes, result);
       }
       if (call.releasable.length === 0) continue;
       // A keeper that has forgotten a request says that it never left. That must survive a power cut.
@@ -132,7 +123,7 @@ export class Journal implements Change {
       this.#releasing.push(...call.releasable);
       call.releasable = [];
     }
-    for (const { id, json } of origins) batch.push(["addOrigin", id, fromBytes(json)]);
+    for (const { id, json } of origins) (batch.addOrigin ??= []).push(id, fromBytes(json));
     return sync;
   }
 

@@ -1,0 +1,42 @@
+import type { DatabaseSyncInstance, StatementSyncInstance } from "@photostructure/sqlite";
+import { isAscii } from "../common/bytes.ts";
+import type { SqlValue, Statement } from "./schema.ts";
+
+const ROWS_AT_ONCE = 32;
+const SHORT_TEXT = 4096;
+
+/** Runs one kind of write for many rows. A statement's own cost is as much as a small row's. */
+export class Bulk {
+  readonly #db: DatabaseSyncInstance;
+  readonly #statement: Statement;
+  readonly #columns: number;
+  /** By their number of rows. */
+  readonly #prepared: StatementSyncInstance[] = [];
+
+  constructor(db: DatabaseSyncInstance, statement: Statement) {
+    this.#db = db;
+    this.#statement = statement;
+    this.#columns = statement.row.split("?").length - 1;
+  }
+
+  run(values: (SqlValue | Buffer)[]): void {
+    for (const column of this.#statement.undecoded ?? []) {
+      for (let at = column; at < values.length; at += this.#columns)
+        values[at] = bindable(values[at] as SqlValue);
+    }
+    for (let at = 0; at < values.length; at += ROWS_AT_ONCE * this.#columns) {
+      const some = values.slice(at, at + ROWS_AT_ONCE * this.#columns);
+      this.#preparedFor(some.length / this.#columns).run(...some);
+    }
+  }
+
+  #preparedFor(rows: number): StatementSyncInstance {
+    const { sql, row } = this.#statement;
+    return (this.#prepared[rows] ??= this.#db.prepare(sql(Array(rows).fill(row).join())));
+  }
+}
+
+function bindable(bytes: SqlValue): SqlValue | Buffer {
+  const asItIs = typeof bytes !== "string" || (bytes.length < SHORT_TEXT && isAscii(bytes));
+  return asItIs ? bytes : Buffer.from(bytes, "latin1");
+}
