@@ -14,7 +14,7 @@ import { type CallEvent, type Moment, step, type Transition } from "./machine.ts
 import { maskArguments, maskOutcome } from "./masking.ts";
 import type { Ports } from "./ports.ts";
 import type { CallRecord } from "./record.ts";
-import { hasEnded, openAsk } from "./state.ts";
+import { type CallState, hasEnded, openAsk } from "./state.ts";
 import { wakeConcerned } from "./waiting.ts";
 
 const JOURNAL_RETRY_MS = 1000;
@@ -135,7 +135,7 @@ export class CallEngine
 
   #advance(call: CallRecord, transition: Transition, comparing?: Promise<void>): void {
     if (!transition.sync && !call.settling && !comparing) return this.#publish(call, transition);
-    const durable = transition.sync ? this.#makeDurable(call, transition) : undefined;
+    const durable = transition.sync ? this.#makeDurable(call, transition.state) : undefined;
     const ready =
       call.settling || comparing ? Promise.all([durable, call.settling, comparing]) : durable;
     const settling = ready?.then(() => {
@@ -146,18 +146,14 @@ export class CallEngine
   }
 
   /** Never rejects. While the disk fails, nothing may leave; but what has happened is still told. */
-  async #makeDurable(call: CallRecord, transition: Transition): Promise<void> {
-    for (;;) {
-      try {
-        return await this.#ports.db.synced();
-      } catch (failure) {
-        if (hasEnded(transition.state) || hasEnded(call.state) || call.origin.facts.readOnly)
-          return;
-        if (!call.stored) return this.refuse(call, failure);
-        // The journal would revive it after a crash, so it cannot be called failed. It waits.
-        await sleep(JOURNAL_RETRY_MS);
-      }
-    }
+  #makeDurable(call: CallRecord, state: CallState): Promise<void> {
+    return this.#ports.db.synced().catch(async (failure: unknown) => {
+      if (hasEnded(state) || hasEnded(call.state) || call.origin.facts.readOnly) return;
+      if (!call.stored) return this.refuse(call, failure);
+      // The journal would revive it after a crash, so it cannot be called failed. It waits.
+      await sleep(JOURNAL_RETRY_MS);
+      return this.#makeDurable(call, state);
+    });
   }
 
   /** Ends a call that the journal could not take, and that has therefore not left. */

@@ -1,17 +1,14 @@
 import { fromBytes, toBytes } from "../common/bytes.ts";
 import { ChurnMap } from "../common/churn-map.ts";
-import { parseJson, stringifyJson } from "../common/json.ts";
 import { RawJson } from "../common/raw-json.ts";
 import { type CallRow, CallRows } from "../store/call-rows.ts";
 import type { Change, Database } from "../store/database.ts";
 import type { Writes } from "../store/schema.ts";
+import { detailOf, readDetail } from "./detail.ts";
 import { hintsOf, type Origin } from "./origin.ts";
 import { CallRecord, type KnownOrigin, NO_ARGUMENTS } from "./record.ts";
-import { type CallState, hasEnded, initialState, stateName } from "./state.ts";
+import { type CallState, hasEnded, stateName } from "./state.ts";
 import { parseWireId } from "./requests.ts";
-
-type Detail = CallState &
-  Pick<CallRecord, "files" | "background" | "notice" | "masked" | "preview">;
 
 const MAX_CACHED_ORIGINS = 10_000;
 
@@ -63,24 +60,12 @@ export class Journal implements Change {
   }
 
   fromRow(row: CallRow): CallRecord {
-    const { files, background, notice, masked, preview, ...known } = parseJson(
-      row.detail,
-    ) as Detail;
-    const state = { ...initialState("queued"), ...known };
+    const { state, extras } = readDetail(row.detail);
     if (row.result !== null) state.result = RawJson.fromText(row.result);
     const args = row.arguments === null ? NO_ARGUMENTS : RawJson.fromText(row.arguments);
     const origin = knownOrigin(row.originId, row.origin);
     const call = new CallRecord(row.seq, row.callId, origin, row.createdAt, args, state);
-    const endedAt = row.endedAt ?? undefined;
-    return Object.assign(call, {
-      files,
-      background,
-      notice,
-      masked,
-      preview,
-      endedAt,
-      stored: true,
-    });
+    return Object.assign(call, extras, { endedAt: row.endedAt ?? undefined, stored: true });
   }
 
   save(call: CallRecord): void {
@@ -152,46 +137,6 @@ export class Journal implements Change {
 /** Whether losing its record does no harm, so that a full disk need not fill the memory too. */
 function isExpendable({ state, stored, origin }: CallRecord): boolean {
   return hasEnded(state) && !stored && (origin.facts.readOnly || state.attempts === 0);
-}
-
-/** The record of most calls: sent once, and completed. */
-const ORDINARY = stringifyJson({
-  phase: { kind: "completed", isError: false },
-  sends: 1,
-  attempts: 1,
-});
-
-/** Members that are as in `initialState` are left out. */
-function detailOf({ state, files, background, notice, masked, preview }: CallRecord): string {
-  const { phase, sends, attempts, fresh, bounces, doubt, asks, questions, answered, round } = state;
-  if (
-    sends === 1 &&
-    attempts === 1 &&
-    fresh &&
-    questions === 0 &&
-    !(files ?? background ?? notice ?? masked ?? preview)
-  ) {
-    if (phase.kind === "completed" && !phase.isError) return ORDINARY;
-    return stringifyJson({ phase, sends, attempts });
-  }
-  const detail: Detail = {
-    phase,
-    sends,
-    attempts,
-    fresh,
-    bounces,
-    doubt,
-    asks,
-    questions,
-    answered,
-    round,
-    files,
-    background,
-    notice,
-    masked,
-    preview,
-  };
-  return stringifyJson(detail);
 }
 
 function knownOrigin(id: number, json: string): KnownOrigin {
