@@ -15,7 +15,7 @@ const SIZES = {
 };
 type Size = (typeof SIZES)["usual"];
 
-const IDLE_MS = 20_000;
+const IDLE_MS = 25_000;
 
 async function call(
   client: Client,
@@ -65,7 +65,6 @@ async function manyServers(box: Sandbox, size: Size): Promise<Figures> {
       client.request("tools.search", { query: "find the owner of record 7" }),
     ),
     "calls/s, all clients to all servers": await rate(size.clients, 2000, anyCall),
-    "restart until a call is served, ms": await restartMs(box, (fresh) => call(fresh, "s0")),
   };
   const pids = await ownPids(client);
   await sleep(IDLE_MS);
@@ -74,8 +73,9 @@ async function manyServers(box: Sandbox, size: Size): Promise<Figures> {
   return {
     ...figures,
     "idle daemon and keeper, CPU %": ((cpuSeconds(pids) - before) / (IDLE_MS / 1000)) * 100,
-    "idle daemon and keeper, PSS MB": megabytes(pids, "Pss"),
+    "idle daemon and keeper, own MB": megabytes(pids, "Anonymous"),
     "idle daemon and keeper, RSS MB": megabytes(pids, "Rss"),
+    "restart until a call is served, ms": await restartMs(box, (fresh) => call(fresh, "s0")),
   };
 }
 

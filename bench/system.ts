@@ -3,8 +3,11 @@ import { readFileSync } from "node:fs";
 
 const TICKS_PER_SECOND = 100;
 
-/** `Pss` shares pages out among the processes that map them; `Rss` counts them for each. */
-export function megabytes(pids: number[], kind: "Rss" | "Pss"): number {
+/**
+ * `Pss` shares pages out among the processes that map them; `Rss` counts them for each.
+ * `Anonymous` leaves out what is mapped from files, such as Node itself.
+ */
+export function megabytes(pids: number[], kind: "Rss" | "Pss" | "Anonymous"): number {
   const of = (pid: number): number =>
     Number(
       new RegExp(`^${kind}: +(\\d+)`, "m").exec(
