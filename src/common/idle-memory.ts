@@ -13,7 +13,8 @@ export function releaseMemoryWhenIdle(): void {
   const check = async (): Promise<void> => {
     const idle = performance.eventLoopUtilization(since).utilization < IDLE_SHARE;
     if (idle && heapBytes() > kept + WORTHWHILE_BYTES) {
-      await collectAndShrink();
+      // A Node that was built without the inspector only keeps its memory.
+      await collectAndShrink().catch(() => {});
       kept = heapBytes();
     }
     since = performance.eventLoopUtilization();

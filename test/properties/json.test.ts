@@ -1,9 +1,11 @@
 import { PassThrough } from "node:stream";
+import { text as readAll } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { ChurnMap } from "../../src/common/churn-map.ts";
 import { parseJson, stringifyJson } from "../../src/common/json.ts";
-import { readLines } from "../../src/common/lines.ts";
-import { memberText, nestsDeeperThan } from "../../src/common/json-scan.ts";
+import { LineWriter, readLines } from "../../src/common/lines.ts";
+import { memberText, nestsDeeperThan, scan } from "../../src/common/json-scan.ts";
 import { RawJson } from "../../src/common/raw-json.ts";
 import { Redactor } from "../../src/common/redactor.ts";
 import { dispatch, sender } from "../../src/keeper/protocol.ts";
@@ -80,6 +82,46 @@ test("nesting is measured outside of strings", () => {
     expect(nestsDeeperThan(stringifyJson(original), limit)).toBe(depth(original) > limit);
   });
   fc.assert(property, options);
+});
+
+test("values are counted outside of strings", () => {
+  const count = (item) =>
+    typeof item === "object" && item !== null
+      ? Object.values(item).reduce((sum, each) => sum + 1 + count(each), 0) || 1
+      : 0;
+  const property = fc.property(value, (original) => {
+    expect(scan(stringifyJson(original), []).values).toBe(count(original));
+  });
+  fc.assert(property, options);
+});
+
+test("lines of any size are written whole and in order", async () => {
+  const part = fc.tuple(awkward, fc.constantFrom(1, 1, 1, 30_000)).map(([t, n]) => t.repeat(n));
+  const property = fc.asyncProperty(
+    fc.array(fc.tuple(part, part), { maxLength: 40, size: "max" }),
+    async (lines) => {
+      const stream = new PassThrough();
+      const writer = new LineWriter(stream);
+      for (const [line, rest] of lines) writer.write(line, rest);
+      setImmediate(() => stream.end());
+      expect(await readAll(stream)).toBe(lines.map((parts) => `${parts.join("")}\n`).join(""));
+    },
+  );
+  await fc.assert(property, { ...options, numRuns: 20 });
+});
+
+test("a churning map keeps its entries and their order through its renewals", () => {
+  const [map, model] = [new ChurnMap(), new Map()];
+  for (const [key, present] of fc.sample(fc.tuple(fc.nat(50), fc.boolean()), {
+    ...options,
+    numRuns: 10_000,
+  })) {
+    for (const each of [map, model]) {
+      if (present) each.set(key, -key);
+      else each.delete(key);
+    }
+    expect([...map].join()).toBe([...model].join());
+  }
 });
 
 test("lines are the same however the bytes are cut, and an oversized one spoils no other", async () => {
