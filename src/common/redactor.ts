@@ -14,31 +14,53 @@ function withItsLines(secret: string): string[] {
   return [secret, ...lines.filter((line) => line.length >= MIN_SECRET_LINE_LENGTH)];
 }
 
+/**
+ * Finds the needless escapes of these characters, also in JSON within a JSON string. Go writes `&`
+ * as one, PHP `/`, and Python all that is not ASCII.
+ */
+function escapesOf(characters: Set<string>): RegExp {
+  const escapes = [...characters].map((character) => {
+    const code = character.charCodeAt(0);
+    if (code > 0x7f) return String.raw`u(?!00[0-7])[\da-f]{4}`;
+    return `u${code.toString(16).padStart(4, "0")}${character === "/" ? "|/" : ""}`;
+  });
+  return new RegExp(String.raw`\\{1,3}(${[...new Set(escapes)].join("|")})`, "gi");
+}
+
+const unescaped = (_match: string, escape: string): string =>
+  escape === "/" ? escape : String.fromCharCode(parseInt(escape.slice(1), 16));
+
 /** Masks the secret values it has been shown, wherever they turn up in text or JSON text. */
 export class Redactor {
   #spellings: string[] = [];
   #undecoded: string[] = [];
+  readonly #characters = new Set<string>();
+  #escapes: RegExp | undefined;
 
   learn(secrets: Iterable<string>): void {
     const spellings = new Set(this.#spellings);
     for (const secret of [...secrets].flatMap(withItsLines)) {
       if (secret.length < MIN_SECRET_LENGTH) continue;
+      for (const character of secret) this.#characters.add(character);
       const inJson = JSON.stringify(secret).slice(1, -1);
       spellings.add(secret).add(inJson).add(JSON.stringify(inJson).slice(1, -1));
       spellings.add(encodeURIComponent(secret.toWellFormed()));
       spellings.add(new URLSearchParams({ "": secret }).toString().slice(1));
     }
+    if (spellings.size === this.#spellings.length) return;
     // Longest first, so that a secret which contains another is masked whole.
     this.#spellings = [...spellings].sort((a, b) => b.length - a.length);
     this.#undecoded = this.#spellings.map(toBytes);
+    this.#escapes = escapesOf(this.#characters);
   }
 
   /** Returns the very same string when it holds no secret. */
   redact(text: string): string {
-    for (const spelling of this.#spellings) {
-      if (text.includes(spelling)) text = text.replaceAll(spelling, MASK);
-    }
-    return text;
+    const masked = this.#mask(text);
+    const plain = this.#escapes ? masked.replace(this.#escapes, unescaped) : masked;
+    if (plain === masked) return masked;
+    const maskedPlain = this.#mask(plain);
+    return maskedPlain === plain ? masked : maskedPlain;
   }
 
   /** As `redact`, and the result is still JSON, even where a secret also reads as a number. */
@@ -47,10 +69,14 @@ export class Redactor {
     return stringifyJson(this.#walk(parseJson(text)));
   }
 
-  /** A payload's masked text, if it holds a secret. One that holds none is not even decoded. */
+  /** A payload's masked text, if it holds a secret. One that cannot hold any is not even decoded. */
   maskedCopy(payload: RawJson): string | undefined {
-    const found = this.#undecoded.some((spelling) => payload.bytes.includes(spelling));
-    return found ? this.redactJson(payload.text) : undefined;
+    const { bytes } = payload;
+    const escaped = this.#escapes && bytes.search(this.#escapes) !== -1;
+    if (!escaped && !this.#undecoded.some((spelling) => bytes.includes(spelling))) return undefined;
+    const { text } = payload;
+    const masked = this.redactJson(text);
+    return masked === text ? undefined : masked;
   }
 
   /** As `redact`, for every text within a JSON value. */
@@ -58,6 +84,13 @@ export class Redactor {
     const text = stringifyJson(value);
     const masked = this.redactJson(text);
     return masked === text ? value : (parseJson(masked) as Value);
+  }
+
+  #mask(text: string): string {
+    for (const spelling of this.#spellings) {
+      if (text.includes(spelling)) text = text.replaceAll(spelling, MASK);
+    }
+    return text;
   }
 
   #walk(value: unknown): unknown {

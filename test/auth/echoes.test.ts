@@ -16,6 +16,7 @@ async function listings(box) {
 
 test.each([
   ["one line", 'plum"violet-4821'],
+  ["escaped characters", "café/&violet-4821"],
   ["several lines", "-----BEGIN KEY-----\nMIIEvQIBADANviolet-4821\n-----END KEY-----"],
 ])("a secret of %s that a server echoes is masked, also after a restart", async (_, value) => {
   const entry = { ...nodeServer("test/auth/echoing-server.mjs"), env: { TOKEN: "${secret:docs}" } };

@@ -2,7 +2,11 @@
 import { createInterface } from "node:readline";
 
 const said = `token is ${process.env.TOKEN}`;
-const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+/** With the escapes that the encoders of Go, PHP and Python write. */
+const send = (message) => {
+  const text = JSON.stringify({ jsonrpc: "2.0", ...message });
+  console.log(text.replaceAll("&", "\\u0026").replaceAll("/", "\\/").replaceAll("é", "\\u00e9"));
+};
 const tools = ["result", "failure"].map((name) => ({ name, inputSchema: { type: "object" } }));
 
 for await (const line of createInterface({ input: process.stdin })) {

@@ -175,3 +175,31 @@ test("masked JSON is still JSON, and has lost the secret", () => {
   });
   fc.assert(property, options);
 });
+
+test("a secret is masked whichever of its characters an encoder escapes, also in JSON within a string", () => {
+  const word = "s3cret/&+é😀-tail";
+  const ways = fc.array(fc.nat(3), { minLength: word.length, maxLength: word.length });
+  const redactor = new Redactor();
+  redactor.learn([word]);
+  const property = fc.property(ways, (chosen) => {
+    const spell = (character, at) => {
+      const units = character.split("").map((unit) => unit.charCodeAt(0).toString(16));
+      const escaped = (hex) => units.map((unit) => `\\u${hex(unit.padStart(4, "0"))}`).join("");
+      const upper = (hex) => hex.toUpperCase();
+      return [character, character.replace("/", "\\/"), escaped(String), escaped(upper)][
+        chosen[at]
+      ];
+    };
+    const json = `{"key":"${Array.from(word, spell).join("")}"}`;
+    const masked = '{"key":"********"}';
+    expect(redactor.redact(`It said ${json}`)).toBe(`It said ${masked}`);
+    expect(redactor.maskedCopy(RawJson.fromText(json))).toBe(masked);
+    const nested = JSON.stringify(json).replaceAll("/", "\\/");
+    expect(redactor.maskedCopy(RawJson.fromText(nested))).toBe(JSON.stringify(masked));
+
+    const harmless = json.replace(/(l|\\u006c)"/i, '"');
+    expect(redactor.redact(harmless)).toBe(harmless);
+    expect(redactor.maskedCopy(RawJson.fromText(harmless))).toBeUndefined();
+  });
+  fc.assert(property, options);
+});
