@@ -24,8 +24,10 @@ export class Bulk {
       for (let at = column; at < values.length; at += this.#columns)
         values[at] = bindable(values[at] as SqlValue);
     }
-    for (let at = 0; at < values.length; at += ROWS_AT_ONCE * this.#columns) {
-      const some = values.slice(at, at + ROWS_AT_ONCE * this.#columns);
+    // A statement keeps a copy of its values until its next run, so only one ever gets long ones.
+    const step = this.#columns * (values.some(isLong) ? 1 : ROWS_AT_ONCE);
+    for (let at = 0; at < values.length; at += step) {
+      const some = values.slice(at, at + step);
       this.#preparedFor(some.length / this.#columns).run(...some);
     }
   }
@@ -35,6 +37,9 @@ export class Bulk {
     return (this.#prepared[rows] ??= this.#db.prepare(sql(Array(rows).fill(row).join())));
   }
 }
+
+const isLong = (value: SqlValue | Buffer): boolean =>
+  value !== null && typeof value !== "number" && value.length >= SHORT_TEXT;
 
 function bindable(bytes: SqlValue): SqlValue | Buffer {
   const asItIs = typeof bytes !== "string" || (bytes.length < SHORT_TEXT && isAscii(bytes));
