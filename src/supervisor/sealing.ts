@@ -36,8 +36,8 @@ export function sealingFetch(fetch: Fetch, reader: Reader): Fetch {
     const body = given?.startsWith('"') ? (JSON.parse(given) as string) : given;
     const response = await fetch(url, { ...init, body });
     if (!response.body) return response;
-    const isStream =
-      response.ok && response.headers.get("content-type")?.includes("text/event-stream");
+    const type = response.headers.get("content-type")?.toLowerCase();
+    const isStream = response.ok && type?.includes("text/event-stream");
     const see = isStream ? reader.watch(body ?? "") : undefined;
     const prepare = (given: string): string => {
       const message = response.ok && reader.takesResults() ? sealResult(given) : given;
