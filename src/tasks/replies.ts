@@ -34,7 +34,7 @@ export function readReply(message: Bytes, call: CallRecord): Reply | undefined {
     return resultReply(raw, undecoded);
   }
   const { result, error } = parseJson(fromBytes(message)) as JsonObject;
-  if (!isObject(result)) return errorReply(error ?? "its result is not an object", call);
+  if (!isObject(result)) return error ? errorReply(error, call) : shapelessReply(call);
   if (result.resultType === "input_required") {
     const { inputRequests, requestState } = result;
     const requests = readRequests(inputRequests, call);
@@ -66,6 +66,13 @@ export function errorReply(error: unknown, call: CallRecord): Reply {
     };
   }
   return refusal(new ServerError(call.origin.facts.server, error));
+}
+
+/** The server reports no failure, so the tool may well have done its work. */
+export function shapelessReply(call: CallRecord): Reply {
+  const { server } = call.origin.facts;
+  const message = `${server} answered with a result that is not an object.`;
+  return { kind: "unusable", error: { code: "server_error", message, hint: seeLogs(server) } };
 }
 
 export function refusal(error: ServerError): Reply {

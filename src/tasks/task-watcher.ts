@@ -7,7 +7,14 @@ import type { Instance } from "../supervisor/instance.ts";
 import type { Engine } from "./engine-port.ts";
 import type { Reply } from "./machine.ts";
 import type { CallRecord } from "./record.ts";
-import { errorReply, readHandle, readRequests, refusal, resultReply } from "./replies.ts";
+import {
+  errorReply,
+  readHandle,
+  readRequests,
+  refusal,
+  resultReply,
+  shapelessReply,
+} from "./replies.ts";
 import type { Departure, TaskHandle } from "./state.ts";
 
 const DEFAULT_POLL_MS = 1000;
@@ -147,6 +154,7 @@ export class TaskWatcher {
     } else if (ENDED.has(handle.status)) {
       const { result, error } = task;
       if (isObject(result)) this.#end(resultReply(asWritten(task, "result"), result));
+      else if (handle.status === "completed" && !error) this.#end(shapelessReply(call));
       else this.#end(errorReply(error ?? handle.statusMessage ?? "its task failed", call));
     }
   }

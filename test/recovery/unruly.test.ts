@@ -35,6 +35,7 @@ const SPREAD = [
 test.each([
   ["application/json", SPREAD.join("\r\n")],
   ["text/event-stream", `: hello\r\n\r\ndata: ${SPREAD.join("\r\ndata: ")}\r\n\r\n`],
+  ["Text/Event-Stream", `data: ${SPREAD.join("")}\n\n`],
 ])("a reply over several lines of %s is whole, and a broken one is lost", async (type, body) => {
   const server = await scriptedHttp((response, id) => {
     const text = server.runs === 1 ? body : body.replace("1.0", "1.");
@@ -43,8 +44,29 @@ test.each([
   const client = await sandbox()
     .define({ a: { url: server.url } })
     .connect();
-  expect((await call(client, "order")).result.structuredContent).toEqual({ result: 1, é: 2 });
+  const whole = await call(client, "order");
+  expect(whole.state).toBe("completed");
+  expect(whole.result.structuredContent).toEqual({ result: 1, é: 2 });
   expect(await call(client, "order")).toMatchObject({ state: "unknown" });
+});
+
+test("a result that is no object does not prove that the call failed", async () => {
+  const box = sandbox();
+  const web = await scriptedHttp((response, id) => {
+    response.writeHead(200, { "content-type": "application/json" });
+    response.end(`{"jsonrpc":"2.0","id":${id},"result":"done"}`);
+  });
+  const tasks = mock({ era: "modern" });
+  const client = await box.define({ a: unruly(box), web: { url: web.url }, tasks }).connect();
+  const calls = [
+    call(client, "bare_result"),
+    call(client, "order", { server: "web" }),
+    call(client, "task", { server: "tasks", arguments: { resultless: true } }),
+  ];
+  for (const { state, error } of await Promise.all(calls)) {
+    expect(state).toBe("unknown");
+    expect(error.message).toContain("not an object");
+  }
 });
 
 test("nothing that a server says ends the daemon", async () => {
