@@ -10,7 +10,7 @@ const FLAG = "--work-on-host-files";
 const JOBS = { readSources, editHostFiles };
 
 type Jobs = typeof JOBS;
-type Answer<Result> = { result: Result } | { error: ErrorInfo };
+type Answer<Result> = { result: Result } | { refusal: ErrorInfo } | { fault: Error };
 
 export function apart<Job extends keyof Jobs>(
   job: Job,
@@ -19,8 +19,8 @@ export function apart<Job extends keyof Jobs>(
   return new Promise((resolve, reject) => {
     fork(fileURLToPath(import.meta.url), [FLAG], { serialization: "advanced", stdio: "ignore" })
       .on("message", (answer: Answer<ReturnType<Jobs[Job]>>) => {
-        if ("error" in answer) reject(UserError.from(answer.error));
-        else resolve(answer.result);
+        if ("result" in answer) resolve(answer.result);
+        else reject("refusal" in answer ? UserError.from(answer.refusal) : answer.fault);
       })
       .on("error", reject)
       .on("close", (status, signal) => reject(ended(signal ?? `status ${status}`)))
@@ -39,7 +39,7 @@ function work(job: keyof Jobs, args: unknown[]): Answer<unknown> {
   try {
     return { result: Reflect.apply(JOBS[job], undefined, args) };
   } catch (error) {
-    return { error: errorInfo(error) };
+    return error instanceof UserError ? { refusal: errorInfo(error) } : { fault: error as Error };
   }
 }
 
