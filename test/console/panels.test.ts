@@ -167,7 +167,10 @@ describe.skipIf(NO_BROWSER)("panels, in Chromium", () => {
         }),
       srcdoc,
     );
-    expect(await Promise.race([ended, once(stun, "message").then(() => "sent")])).toBe("failed");
+    // Chromium also ends the process of a frame that tries, and either may show first.
+    const stopped = ended.catch(({ message }) => message);
+    const sent = once(stun, "message").then(() => "sent");
+    expect(await Promise.race([stopped, sent])).toMatch(/^failed$|Target crashed/);
   });
 
   test("a gateway agent hears its panel with its next result, and pins it to the board", async () => {
