@@ -56,6 +56,11 @@ export function memberText<Text extends string>(text: Text, ...path: string[]): 
   return end === 0 ? undefined : (text.slice(start, end).trim() as Text);
 }
 
+/** The text with `standIn` in place of the member that a scan of it found. */
+export function replaceMember(text: string, { start, end }: Scan, standIn: string): string {
+  return text.slice(0, start) + standIn + text.slice(end);
+}
+
 export function nestsDeeperThan(text: string, limit: number): boolean {
   return text.length > limit && scan(text, []).depth > limit;
 }

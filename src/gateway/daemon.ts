@@ -1,5 +1,5 @@
 import { type Bytes, fromBytes } from "../common/bytes.ts";
-import { scan } from "../common/json-scan.ts";
+import { replaceMember, scan } from "../common/json-scan.ts";
 import { parseJson } from "../common/json.ts";
 import type { Codec } from "../ipc/channel.ts";
 import { Client } from "../ipc/client.ts";
@@ -16,11 +16,11 @@ export class Daemon extends Client {
 export const resultOf = (call: Call): Verbatim | undefined => call.result as Verbatim | undefined;
 
 function read(line: string): unknown {
-  const { start, end } = scan(line, RESULT_OF_CALL);
-  if (end === 0) return parseJson(fromBytes(line));
-  const response = parseJson(fromBytes(`${line.slice(0, start)}0${line.slice(end)}`));
+  const found = scan(line, RESULT_OF_CALL);
+  if (found.end === 0) return parseJson(fromBytes(line));
+  const response = parseJson(fromBytes(replaceMember(line, found, "0")));
   (response as { result: { result: unknown } }).result.result = new Verbatim(
-    line.slice(start, end).trim() as Bytes,
+    line.slice(found.start, found.end).trim() as Bytes,
   );
   return response;
 }

@@ -8,7 +8,7 @@ import {
 import { type Bytes, fromBytes } from "../common/bytes.ts";
 import { isObject, type JsonObject, member, tagIntegers } from "../common/json.ts";
 import { MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
-import { excessOf, idWithin, type Scan, scan } from "../common/json-scan.ts";
+import { excessOf, idWithin, replaceMember, type Scan, scan } from "../common/json-scan.ts";
 import { Verbatim } from "./verbatim.ts";
 
 /** What a client says of itself: in its handshake or, in the stateless era, in any request. */
@@ -44,9 +44,10 @@ export function readMessage(line: Bytes): { message: unknown } | { refusal: Json
   }
 }
 
-function parseAround(line: Bytes, { start, end }: Scan): unknown {
+function parseAround(line: Bytes, found: Scan): unknown {
+  const { start, end } = found;
   if (end === 0) return parseForSdk(line);
-  const message = parseForSdk(`${line.slice(0, start)}0${line.slice(end)}`) as JsonObject;
+  const message = parseForSdk(replaceMember(line, found, "0")) as JsonObject;
   if (message.method !== "tools/call") return parseForSdk(line);
   (message.params as JsonObject).arguments = Verbatim.checked(line.slice(start, end) as Bytes);
   return message;

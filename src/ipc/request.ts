@@ -1,8 +1,8 @@
 // A client's line as a JSON-RPC request.
 import { type Bytes, fromBytes } from "../common/bytes.ts";
 import { UserError } from "../common/errors.ts";
-import { isObject, parseJson } from "../common/json.ts";
-import { excessOf, idWithin, scan } from "../common/json-scan.ts";
+import { isObject, type JsonObject, parseJson } from "../common/json.ts";
+import { excessOf, idWithin, replaceMember, scan } from "../common/json-scan.ts";
 import { RawJson } from "../common/raw-json.ts";
 
 export type Id = string | number | bigint | null;
@@ -35,26 +35,21 @@ export function readRequest(line: Bytes): Incoming {
     // A tool call's arguments have now been checked. They are passed on as they are, however large.
     const large = end - start > LARGE_ARGUMENTS && args?.bytes[0] === "{";
     const passedOn = large && isObject(value) && value.method === "tools.call";
-    const rest = passedOn ? `${line.slice(0, start)}{}${line.slice(end)}` : line;
+    const rest = passedOn ? replaceMember(line, found, "{}") : line;
     if (MISREAD_UNDECODED.test(rest)) value = parseJson(fromBytes(rest));
   } catch {
     return unreadable(null, "parse_error", "The line is not JSON.", FORMAT_HINT);
   }
   if (Array.isArray(value) && value.length > 0) return { kind: "batch", members: value };
-  const { jsonrpc, id, method, params, result, error } = isObject(value) ? value : NOTHING;
+  const { jsonrpc, id, method, params, result, error }: JsonObject = isObject(value) ? value : {};
+  if (!isId(id)) return notARequest(null);
   const isResponse = result !== undefined || error !== undefined;
-  if (jsonrpc === "2.0" && typeof method === "string" && isId(id) && !isResponse)
-    return { kind: "request", id, method, params, args };
-  const known = isId(id) ? id : undefined;
-  return unreadable(
-    known ?? null,
-    "invalid_request",
-    "That is no JSON-RPC 2.0 request.",
-    FORMAT_HINT,
-  );
+  if (jsonrpc !== "2.0" || typeof method !== "string" || isResponse) return notARequest(id ?? null);
+  return { kind: "request", id, method, params, args };
 }
 
-const NOTHING: Record<string, unknown> = {};
+const notARequest = (id: Id): Incoming =>
+  unreadable(id, "invalid_request", "That is no JSON-RPC 2.0 request.", FORMAT_HINT);
 
 function isId(id: unknown): id is Id | undefined {
   return id === null || (typeof id !== "object" && typeof id !== "boolean");

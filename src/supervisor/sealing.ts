@@ -5,7 +5,7 @@ import { createParser } from "eventsource-parser";
 import type { Fetch } from "../common/http.ts";
 import { newId } from "../common/ids.ts";
 import { stringifyJson, tagIntegers } from "../common/json.ts";
-import { excessIn, scan } from "../common/json-scan.ts";
+import { excessIn, replaceMember, scan } from "../common/json-scan.ts";
 import { MAX_MESSAGE_BYTES, MIB } from "../common/limits.ts";
 
 const SEAL = newId("sealed");
@@ -51,10 +51,10 @@ export function sealingFetch(fetch: Fetch, reader: Reader): Fetch {
 }
 
 function sealResult(message: string): string {
-  const { start, end } = scan(message, ["result"]);
-  if (end === 0) return message;
-  const seal = JSON.stringify({ [SEAL]: message.slice(start, end) });
-  return message.slice(0, start) + seal + message.slice(end);
+  const found = scan(message, ["result"]);
+  if (found.end === 0) return message;
+  const seal = JSON.stringify({ [SEAL]: message.slice(found.start, found.end) });
+  return replaceMember(message, found, seal);
 }
 
 type Rewrite = (message: string) => string;
