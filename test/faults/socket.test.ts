@@ -36,6 +36,7 @@ test("bad requests get JSON-RPC errors and disturb nobody", async () => {
     [requestLine(1, "calls.get", { callId: "a\nb" }), -32602],
     [callWith('"text"'), -32602],
     [callWith(`{"deep":${nested(200_000)}}`), -32600],
+    [callWith(`{"text":"${"x".repeat(135_000_000)}"}`), -32600],
   ];
   for (const [bytes, code] of cases) {
     const data = { code: expect.any(String), hint: expect.any(String) };
